@@ -1,0 +1,52 @@
+// Package connectors holds the words that every part of toolgw shares: a Call
+// and its Result or Error, and the Tool and Action that each kind of tool
+// compiles to. It depends on the standard library alone.
+//
+// Inputs, sessions and outputs are raw JSON, so numbers keep every digit.
+package connectors
+
+import "encoding/json"
+
+// Call asks for one action of one tool.
+type Call struct {
+	// Tool is a display name or id under the default parents, or a full
+	// resource name.
+	Tool string `json:"tool,omitempty"`
+	// Action may be empty where the tool has one action.
+	Action string `json:"action,omitempty"`
+	// Function is the flat name that a model sees. It replaces Tool and Action.
+	Function string `json:"function,omitempty"`
+	// Input is a JSON object. Empty means {}.
+	Input json.RawMessage `json:"inputParameters,omitempty"`
+	// Session holds the values that the program knows and the model must not choose.
+	Session Session `json:"session,omitzero"`
+	// Agent holds the call to that agent's tools, and runs its tool callbacks.
+	Agent string `json:"agent,omitempty"`
+	// CallID is the model's id for the call. It appears in the span and the log.
+	CallID string `json:"callId,omitempty"`
+	// IdempotencyKey goes upstream as the Idempotency-Key header.
+	IdempotencyKey string `json:"-"`
+}
+
+// Session is the conversation that a call belongs to.
+type Session struct {
+	ID string `json:"id,omitempty"`
+	// Params is a JSON object: Dialogflow's session parameters, CES's variables.
+	Params json.RawMessage `json:"params,omitempty"`
+	// Payload is a JSON object: Dialogflow's request payload.
+	Payload json.RawMessage `json:"payload,omitempty"`
+}
+
+// Result is the outcome of a call that succeeded.
+type Result struct {
+	Tool   string `json:"tool,omitempty"`
+	Action string `json:"action,omitempty"`
+	// Output is a JSON object, {"<status>": body} unless a callback replaced it.
+	// It is empty where ToolCall is set.
+	Output json.RawMessage `json:"outputParameters,omitempty"`
+	// ToolCall is the checked call of a function tool, for the client to run.
+	ToolCall *Call `json:"toolCall,omitempty"`
+	// Session holds, in Params, the variables that callbacks set.
+	Session Session `json:"session,omitzero"`
+	TraceID string  `json:"-"`
+}

@@ -1,0 +1,104 @@
+package connectors
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+)
+
+// Tool is what a kind's Compile makes of a specification. It is immutable and
+// safe for concurrent use.
+type Tool struct {
+	// Description stands in where the tool's resource has none.
+	Description string
+	// Actions are those known without the network, in a stable order.
+	Actions []*Action
+	// Discover reads the actions of a tool whose upstream alone knows them. It
+	// is nil for other tools. The gateway keeps the first answer that succeeds.
+	Discover func(context.Context, Sender) ([]*Action, error)
+	// Servers are the base URLs that the tool's requests go to, sorted.
+	Servers []string
+	// Warnings are flaws that do not stop the tool from serving.
+	Warnings []string
+	// Check does all the work that Compile put off until first use and can be
+	// done offline, and returns further warnings. It may be nil.
+	Check func() []string
+}
+
+// Action is one thing that a tool can do.
+type Action struct {
+	Name        string
+	Summary     string
+	Description string
+	// Method is the upstream's HTTP method in upper case, and Path the path as
+	// the specification writes it. Both are empty where the client runs the action.
+	Method, Path string
+
+	// InputSchema gives the input as models see it: a self-contained JSON Schema
+	// 2020-12 with an object at the root, whose references all have the form
+	// "#/$defs/NAME". It uses the Sender only where the upstream alone knows
+	// the schema. The gateway keeps the first answer that succeeds.
+	InputSchema func(context.Context, Sender) (json.RawMessage, error)
+	// OutputSchema is the JSON Schema 2020-12 of what a client returns for an
+	// action that it runs. It may be empty.
+	OutputSchema json.RawMessage
+
+	// Run performs a call; it is nil where the client runs the action. Errors
+	// are of type *Error. The gateway first validates the input against
+	// InputSchema, unless ValidatesInput is set.
+	Run func(context.Context, Sender, *Call) (*Response, error)
+	// ValidatesInput says that Run binds session values and validates the input
+	// itself before it sends anything.
+	ValidatesInput bool
+}
+
+// Sender is an action's only way to the network. It adds the tool's credential
+// and trust, and applies the egress guard, retries, limits, tracing and
+// redaction. It is safe for concurrent use.
+type Sender interface {
+	// Send returns a 2xx or 3xx answer. Every other outcome is an *Error; for a
+	// 4xx or 5xx answer its reason is UpstreamError and Upstream is set.
+	Send(context.Context, *Request) (*Response, error)
+}
+
+// Request is an HTTP request without its credential. Send takes it over.
+type Request struct {
+	Method string
+	// URL is absolute. RawPath and RawQuery go out as they are.
+	URL *url.URL
+	// Route is the path with placeholders for its values. Spans show it in
+	// place of the path, which holds input.
+	Route  string
+	Header http.Header
+	Body   []byte
+	// Secrets are credentials that the action itself put in the request. They
+	// are redacted from the answer, and masked in previews.
+	Secrets []string
+	// Lookup marks a read of schemas or other metadata, which is not the call
+	// itself: sending it does not count as the upstream getting the call.
+	Lookup bool
+}
+
+// Response is an upstream's answer, with echoed credentials already redacted.
+type Response struct {
+	Status int `json:"status"`
+	// Body is always valid JSON; Form says what it stands for.
+	Body json.RawMessage `json:"body"`
+	Form BodyForm        `json:"-"`
+}
+
+// BodyForm says how an answer's bytes became JSON.
+type BodyForm uint8
+
+// The forms of a Response's body.
+const (
+	// JSONBody passed through as it came. A redirect is {"location": ...}.
+	JSONBody BodyForm = iota
+	// EmptyBody is {}.
+	EmptyBody
+	// TextBody is a JSON string.
+	TextBody
+	// BinaryBody is {"mimeType": ..., "data": <base64>}.
+	BinaryBody
+)
