@@ -1,0 +1,38 @@
+package testkit
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// AccessToken is the token that Metadata gives out.
+const AccessToken = "metadata-access-token"
+
+// Metadata stands in for the metadata server of Google's compute platforms.
+// Its ID tokens carry the audience that was asked for, and no real signature.
+func Metadata() http.Handler {
+	const account = "GET /computeMetadata/v1/instance/service-accounts/default/"
+	routes := http.NewServeMux()
+	routes.HandleFunc(account+"token", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"access_token":%q,"expires_in":3599,"token_type":"Bearer"}`, AccessToken)
+	})
+	routes.HandleFunc(account+"identity", func(w http.ResponseWriter, r *http.Request) {
+		claims, _ := json.Marshal(map[string]any{"aud": r.FormValue("audience"), "exp": time.Now().Add(time.Hour).Unix()})
+		encode := base64.RawURLEncoding.EncodeToString
+		fmt.Fprint(w, encode([]byte(`{"alg":"RS256","typ":"JWT"}`)), ".", encode(claims), ".", encode([]byte("unsigned")))
+	})
+	routes.HandleFunc("GET /computeMetadata/v1/project/project-id", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "test-project")
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Metadata-Flavor", "Google")
+		if r.Header.Get("Metadata-Flavor") != "Google" {
+			http.Error(w, "the Metadata-Flavor header is missing", http.StatusForbidden)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	})
+}
