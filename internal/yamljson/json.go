@@ -1,0 +1,135 @@
+package yamljson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+)
+
+const jsonSpace = " \t\r\n"
+
+// span is where a top-level value lies in the text.
+type span struct{ from, to int }
+
+// lenientDecoder takes repeated names and lone surrogate escapes, as RFC 8259 does.
+func lenientDecoder(text []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// splitJSON checks the syntax and the limits without building anything.
+func splitJSON(text []byte) ([]span, error) {
+	var values []span
+	decoder := lenientDecoder(text)
+	for nodes, from := 0, 0; ; {
+		token, err := decoder.ReadToken()
+		if err == io.EOF {
+			return values, nil
+		}
+		if err != nil {
+			return nil, jsonError(text, err)
+		}
+		if kind := token.Kind(); kind != '}' && kind != ']' {
+			nodes++
+		}
+		switch depth := decoder.StackDepth(); {
+		case nodes > maxNodes:
+			return nil, errTooManyNodes
+		case depth > maxDepth:
+			return nil, errTooDeep
+		case depth == 0:
+			to := int(decoder.InputOffset())
+			values, from = append(values, span{from, to}), to
+		}
+	}
+}
+
+// quotedText matches the piece of input that jsontext quotes in an error.
+var quotedText = regexp.MustCompile("^(invalid (?:character|escape sequence)) (?:'.+?'|\".+\"|`.+`)")
+
+func jsonError(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	cause := quotedText.ReplaceAllString(syntax.Err.Error(), "$1")
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		cause = "the file ends too early"
+	}
+	return fmt.Errorf("line %d: not valid JSON: %s", lineAt(text, int(syntax.ByteOffset)), cause)
+}
+
+func convertJSON(text []byte, values []span) ([]Document, error) {
+	documents := make([]Document, 0, len(values))
+	var out writer
+	tree := treeReader{line: 1}
+	for _, at := range values {
+		value := jsontext.Value(bytes.Clone(text[at.from:at.to]))
+		if value.Format() == nil {
+			documents = append(documents, Document{JSON: json.RawMessage(value)})
+			tree.line += bytes.Count(text[at.from:at.to], []byte("\n"))
+			continue
+		}
+		// A repeated name or a lone surrogate: the slow way mends both.
+		tree.text, tree.offset, tree.decoder = text[at.from:at.to], 0, lenientDecoder(text[at.from:at.to])
+		root, err := tree.node()
+		if err != nil {
+			return nil, err
+		}
+		document, err := out.document(root)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+// treeReader reads JSON as the nodes that the same text would be in YAML.
+type treeReader struct {
+	text         []byte
+	decoder      *jsontext.Decoder
+	line, offset int
+}
+
+// node returns nil at the end of an object or array.
+func (r *treeReader) node() (*yaml.Node, error) {
+	token, err := r.decoder.ReadToken()
+	if err != nil {
+		return nil, jsonError(r.text, err)
+	}
+	end := int(r.decoder.InputOffset())
+	r.line, r.offset = r.line+bytes.Count(r.text[r.offset:end], []byte("\n")), end
+	node := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line}
+	switch token.Kind() {
+	case '}', ']':
+		return nil, nil
+	case '{':
+		node.Kind = yaml.MappingNode
+	case '[':
+		node.Kind = yaml.SequenceNode
+	case '"':
+		node.Style = yaml.DoubleQuotedStyle
+		fallthrough
+	default:
+		node.Value = token.String()
+		return node, nil
+	}
+	for {
+		child, err := r.node()
+		if child == nil {
+			return node, err
+		}
+		node.Content = append(node.Content, child)
+	}
+}
+
+func isLimit(err error) bool {
+	_, ok := errors.AsType[limitError](err)
+	return ok
+}

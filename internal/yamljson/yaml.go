@@ -1,0 +1,141 @@
+package yamljson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v4"
+)
+
+func convertYAML(text []byte) ([]Document, error) {
+	if leastNodes(text) > maxNodes {
+		return nil, errTooManyNodes
+	}
+	text, masked := mask(text)
+	loader, err := yaml.NewLoader(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	var documents []Document
+	out := writer{masked: masked}
+	for {
+		var node yaml.Node
+		if err := loader.Load(&node); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, yamlError(text, err)
+		}
+		root := &node
+		if root.Kind == yaml.DocumentNode {
+			root = root.Content[0]
+		}
+		document, err := out.document(root)
+		if err != nil {
+			return nil, err
+		}
+		if string(document.JSON) != "null" {
+			documents = append(documents, document)
+		}
+	}
+}
+
+// leastNodes estimates, from below, the nodes of a text from its punctuation.
+// The parser builds a whole tree before anything can count it, at about 200
+// bytes a node, so a text far past the limit must not reach it.
+func leastNodes(text []byte) int {
+	if len(text) < maxNodes {
+		return 0
+	}
+	count := func(marks ...string) (n int) {
+		for _, mark := range marks {
+			n += bytes.Count(text, []byte(mark))
+		}
+		return n
+	}
+	return max(count(",", "- ", "-\n", "-\r", "-\t"), 2*count(": ", ":\n", ":\r", ":\t", "? ", "?\n"), count("[", "{"))
+}
+
+var (
+	quotedCharacter = regexp.MustCompile(`'.' that| \(value: \d+\)`)
+	controlByte     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f]`)
+)
+
+func yamlError(text []byte, err error) error {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return errors.New("not valid YAML")
+	}
+	line, cause := failure.Mark.Line, failure.Message
+	switch {
+	case strings.HasPrefix(cause, "exceeded max depth"):
+		return errTooDeep
+	case strings.HasPrefix(cause, "unknown anchor"):
+		cause = "an alias has no anchor; put a value that starts with * in quotes"
+	case strings.HasPrefix(cause, "control characters"):
+		if at := controlByte.FindIndex(text); at != nil {
+			line = lineAt(text, at[0])
+		}
+	case strings.HasPrefix(cause, "found character that cannot start"):
+		cause += "; indent with spaces, and put a value that starts with @, % or ` in quotes"
+	}
+	cause = quotedCharacter.ReplaceAllString(cause, "")
+	if start := failure.ContextMark.Line; start > 0 && start != line {
+		cause += fmt.Sprintf(" (%s that starts on line %d)", failure.ContextMsg, start)
+	}
+	if line == 0 {
+		return errors.New("not valid YAML: " + cause)
+	}
+	return fmt.Errorf("line %d: not valid YAML: %s", line, cause)
+}
+
+// The parser follows YAML 1.1 in three ways that 1.2 does not: it refuses the
+// 1.2 directive, it refuses JSON's surrogate escapes, and it takes NEL, LS and
+// PS for line breaks (YAML 1.2.2 section 5.4). Only the parser knows which
+// scalar a piece of text belongs to, so mask hides the last two behind Unicode
+// noncharacters, and unmask restores them in each scalar.
+const surrogate = `[dD][89a-fA-F][0-9a-fA-F]{2}`
+
+var (
+	directive       = regexp.MustCompile(`(?m)^(%YAML[ \t]+1\.)2`)
+	surrogateEscape = regexp.MustCompile(`\\u(` + surrogate + `)`)
+	maskedAsText    = regexp.MustCompile(`\\uFDD0(` + surrogate + `)`)
+	maskedAsEscapes = regexp.MustCompile(`(?:\x{FDD0}` + surrogate + `)+`)
+	maskBreaks      = strings.NewReplacer("\u0085", "\uFDD1", "\u2028", "\uFDD2", "\u2029", "\uFDD3")
+	unmaskBreaks    = strings.NewReplacer("\uFDD1", "\u0085", "\uFDD2", "\u2028", "\uFDD3", "\u2029")
+)
+
+func mask(text []byte) (_ []byte, masked bool) {
+	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
+	if has("%YAML") {
+		text = directive.ReplaceAll(text, []byte("${1}1"))
+	}
+	if has("\u0085") || has("\u2028") || has("\u2029") {
+		text, masked = []byte(maskBreaks.Replace(string(text))), true
+	}
+	if has(`\ud`) || has(`\uD`) {
+		text, masked = surrogateEscape.ReplaceAll(text, []byte(`\uFDD0$1`)), true
+	}
+	return text, masked
+}
+
+func unmask(value string) string {
+	if !strings.Contains(value, "\xef\xb7") && !strings.Contains(value, `\uFDD0`) {
+		return value
+	}
+	value = maskedAsText.ReplaceAllString(value, `\u$1`)
+	value = maskedAsEscapes.ReplaceAllStringFunc(value, func(run string) string {
+		var units []uint16
+		for _, digits := range strings.Split(run, "\uFDD0")[1:] {
+			unit, _ := strconv.ParseUint(digits, 16, 16) // The pattern matched four hex digits.
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
+	})
+	return unmaskBreaks.Replace(value)
+}

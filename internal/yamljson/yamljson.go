@@ -1,0 +1,102 @@
+// Package yamljson turns JSON and YAML 1.2 into compact JSON, keeping the order
+// of members and every digit of a number. Its work is bounded whatever the
+// input, and no error quotes a value, which could be a secret.
+package yamljson
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxBytes bounds a file, and its text once aliases are expanded.
+const MaxBytes = 32 << 20
+
+const (
+	maxNodes = 5_000_000
+	maxDepth = 1000
+)
+
+// limitError says that the input is too large, whichever syntax it has.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+const (
+	errTooLarge     limitError = "too large: the limit is 32 MiB"
+	errExpands      limitError = "too large: the limit is 32 MiB with aliases expanded"
+	errTooManyNodes limitError = "too large: the limit is 5 million nodes with aliases expanded"
+	errTooDeep      limitError = "nested more than 1000 deep, or an alias contains itself"
+)
+
+// Document is one document of a file.
+type Document struct {
+	JSON json.RawMessage
+	// Duplicates describes each key that a mapping repeats. JSON has its last value.
+	Duplicates []string
+}
+
+// Convert reads the documents of a JSON or YAML file and leaves out empty ones.
+// JSON has no infinity and no NaN, so .inf and .nan become strings.
+func Convert(data []byte) ([]Document, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	start := bytes.TrimLeft(text, jsonSpace)
+	if len(start) == 0 || start[0] != '{' && start[0] != '[' {
+		return convertYAML(text)
+	}
+	values, notJSON := splitJSON(text)
+	if notJSON == nil {
+		return convertJSON(text, values)
+	}
+	if isLimit(notJSON) {
+		return nil, notJSON
+	}
+	// YAML's flow style opens the same way. The first quote tells which was meant.
+	documents, err := convertYAML(text)
+	if err != nil && !isLimit(err) && bytes.HasPrefix(bytes.TrimLeft(start, "{["+jsonSpace), []byte(`"`)) {
+		return nil, notJSON
+	}
+	return documents, err
+}
+
+// CheckJSON says why data is not JSON, where Convert may have read it as YAML.
+func CheckJSON(data []byte) error {
+	text, err := Text(data)
+	if err == nil {
+		_, err = splitJSON(text)
+	}
+	return err
+}
+
+// Text returns a text file as UTF-8 with no byte order mark.
+func Text(data []byte) ([]byte, error) {
+	if len(data) > MaxBytes {
+		return nil, errTooLarge
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	if utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
+		return text, nil
+	}
+	offset := 0
+	for {
+		r, size := utf8.DecodeRune(text[offset:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return nil, fmt.Errorf("line %d: not UTF-8 text; save the file as UTF-8", lineAt(text, offset))
+		}
+		offset += size
+	}
+}
+
+func lineAt(text []byte, offset int) int {
+	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
+}
