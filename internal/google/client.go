@@ -1,0 +1,185 @@
+// Package google speaks to the Google services that the gateway itself needs:
+// Application Default Credentials, Secret Manager, IAM credentials and Service
+// Directory. It looks for credentials only when a request first needs them,
+// never sends them over plain HTTP, and keeps tokens out of its errors.
+package google
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"google.golang.org/api/googleapi"
+
+	"github.com/toolgw/toolgw/internal/bounded"
+	"github.com/toolgw/toolgw/internal/renew"
+)
+
+// Without a logger of our own, GOOGLE_SDK_GO_LOGGING_LEVEL=debug would make
+// Google's libraries print every secret and token that they read.
+var silent = slog.New(slog.DiscardHandler)
+
+// Client is safe for concurrent use.
+type Client struct {
+	endpoints Endpoints
+	// plain is for exchanging credentials for tokens; authorized, for Google's
+	// APIs. Given these, the libraries add no transport or spans of their own.
+	plain, authorized *http.Client
+	ownToken          *renew.Cache[Token]
+}
+
+// NewClient does nothing until the client is first used. A nil transport is
+// http.DefaultTransport.
+func NewClient(endpoints Endpoints, transport http.RoundTripper) *Client {
+	c := &Client{endpoints: endpoints, ownToken: renew.New[Token](renew.Config{Kind: "token", Passive: true})}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c.plain = &http.Client{Transport: bounded.Transport(transport), CheckRedirect: stay}
+	c.authorized = &http.Client{Transport: authorizer{c}, CheckRedirect: stay}
+	return c
+}
+
+// Close forgets the gateway's token and ends a fetch of it.
+func (c *Client) Close() error {
+	c.ownToken.Close()
+	return nil
+}
+
+// authorizer adds the gateway's own token. An http:// endpoint is an emulator.
+type authorizer struct{ *Client }
+
+func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != "https" {
+		return a.plain.Transport.RoundTrip(request)
+	}
+	ctx := request.Context()
+	token, err := a.ownToken.Get(ctx, renew.Key{}, a.fetchOwnToken)
+	if err != nil {
+		return nil, credentialsError{err}
+	}
+	response, err := a.send(request, token)
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
+		return response, err
+	}
+	fresh, replaced := a.ownToken.Replace(ctx, renew.Key{}, a.fetchOwnToken, func(t Token) bool {
+		return t.Value.Reveal() == token.Value.Reveal()
+	})
+	if !replaced {
+		return response, nil
+	}
+	response.Body.Close()
+	return a.send(request, fresh)
+}
+
+func (a authorizer) send(request *http.Request, token Token) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		request.Body, _ = request.GetBody() // bodies here are held in memory
+	}
+	request.Header.Set("Authorization", "Bearer "+token.Value.Reveal())
+	if token.QuotaProject != "" {
+		request.Header.Set("X-Goog-User-Project", token.QuotaProject)
+	}
+	response, err := a.plain.Transport.RoundTrip(request)
+	if err != nil || response.StatusCode == http.StatusOK {
+		return response, err
+	}
+	// An error's message is passed on, so it must not echo the token.
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	redacted := *response
+	redacted.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(token.Value.Reveal()), []byte("[REDACTED]"))))
+	return &redacted, nil
+}
+
+func (c *Client) fetchOwnToken(ctx context.Context, _ renew.Key) (renew.Lease[Token], error) {
+	token, err := c.AccessToken(ctx)
+	return renew.Until(token.Expiry, token), err
+}
+
+// credentialsError tells a request that had no token from one that failed.
+type credentialsError struct{ error }
+
+// post calls one of Google's custom methods.
+func (c *Client) post(ctx context.Context, target string, body, reply any) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(encoded))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.authorized.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if err := googleapi.CheckResponse(response); err != nil {
+		return err
+	}
+	return json.NewDecoder(response.Body).Decode(reply)
+}
+
+// APIError is an answer of Google's other than success.
+type APIError struct {
+	api     string
+	status  int
+	message string
+	advice  string
+}
+
+func (e *APIError) Error() string {
+	text := fmt.Sprintf("%s answered %d %s", e.api, e.status, http.StatusText(e.status))
+	if e.message != "" {
+		text += fmt.Sprintf(" (%.300q)", e.message)
+	}
+	return text + "; " + e.advice
+}
+
+// Final reports whether the resource is missing, disabled or forbidden, as
+// opposed to out of reach for now. A disabled secret version is a 400.
+func (e *APIError) Final() bool {
+	switch e.status {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusGone:
+		return true
+	}
+	return false
+}
+
+// explain words the failure of a request to an API that needs the given role.
+// Decoders quote what they cannot read, which may be a secret, so their errors
+// are not passed on.
+func explain(api, role string, err error) error {
+	if answer, ok := errors.AsType[*googleapi.Error](err); ok {
+		failure := &APIError{api: api, status: answer.Code, message: answer.Message, advice: "try again later"}
+		switch {
+		case answer.Code == http.StatusUnauthorized:
+			failure.advice = "check the gateway's Application Default Credentials"
+		case answer.Code == http.StatusForbidden:
+			failure.advice = "enable the API and grant the gateway's Google identity " + role
+		case failure.Final():
+			failure.advice = "check the name, and that the resource exists and is enabled"
+		}
+		return failure
+	}
+	if missing, ok := errors.AsType[credentialsError](err); ok {
+		return missing.error
+	}
+	if transport, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("cannot reach %s: %w; check the network, the proxy and --ca-file", api, transport.Err)
+	}
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return fmt.Errorf("%s: %w", api, bounded.ErrTooLarge)
+	}
+	return fmt.Errorf("the reply of %s is cut short or malformed; check the proxy and --google-endpoint", api)
+}

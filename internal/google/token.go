@@ -1,0 +1,133 @@
+package google
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"regexp"
+	"time"
+
+	cloudauth "cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/auth/credentials/idtoken"
+	"cloud.google.com/go/compute/metadata"
+
+	"github.com/toolgw/toolgw/auth"
+)
+
+const cloudPlatform = "https://www.googleapis.com/auth/cloud-platform"
+
+// Token is a bearer token of Google's. Every method that returns one asks for
+// it afresh; caching is the caller's job.
+type Token struct {
+	Value  auth.Secret
+	Expiry time.Time
+	// QuotaProject is the project that a user's credentials bill requests to.
+	QuotaProject string
+}
+
+var errNoCredentials = errors.New("no usable Application Default Credentials")
+
+// detect runs for every token. The library's credentials cache their token and
+// cannot be told that it was refused; this also picks up a rotated key file.
+func (c *Client) detect() (*cloudauth.Credentials, error) {
+	found, err := credentials.DetectDefault(&credentials.DetectOptions{
+		Scopes: []string{cloudPlatform}, Client: c.plain, Logger: silent,
+	})
+	if err == nil {
+		return found, nil
+	}
+	const advice = "point GOOGLE_APPLICATION_CREDENTIALS at a valid credentials file, or run on Google Cloud with a service account"
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		// The path is left out: the variable is sometimes set to the key itself.
+		return nil, fmt.Errorf("%w: their file cannot be read (%w); %s", errNoCredentials, file.Err, advice)
+	}
+	return nil, fmt.Errorf("%w (%.160s); %s", errNoCredentials, err.Error(), advice)
+}
+
+// AccessToken returns a cloud-platform token of the gateway's own identity.
+func (c *Client) AccessToken(ctx context.Context) (Token, error) {
+	found, err := c.detect()
+	if err != nil {
+		return Token{}, err
+	}
+	token, err := mint(ctx, found)
+	if err != nil {
+		return Token{}, err
+	}
+	token.QuotaProject, err = found.QuotaProjectID(ctx)
+	return token, err
+}
+
+// IDToken returns an ID token of the gateway's own identity.
+func (c *Client) IDToken(ctx context.Context, audience string) (Token, error) {
+	// The idtoken package would look in another order, and so could find another
+	// identity than the one that access tokens have.
+	found, err := c.detect()
+	if err != nil {
+		return Token{}, err
+	}
+	options := &idtoken.Options{Audience: audience, Client: c.plain, Logger: silent}
+	var file struct {
+		Type credentials.CredType `json:"type"`
+	}
+	if found.JSON() == nil {
+		found, err = idtoken.NewCredentials(options)
+	} else if err = json.Unmarshal(found.JSON(), &file); err == nil {
+		found, err = idtoken.NewCredentialsFromJSON(file.Type, found.JSON(), options)
+	}
+	if err != nil {
+		return Token{}, fmt.Errorf("credentials of type %q cannot give ID tokens; use a service account, as with gcloud auth application-default login --impersonate-service-account", file.Type)
+	}
+	return mint(ctx, found)
+}
+
+var errorCode = regexp.MustCompile(`"error"\s*:\s*"([a-z_]{3,48})"`)
+
+// mint words failures anew, because the library's may quote a reply's body.
+func mint(ctx context.Context, from *cloudauth.Credentials) (Token, error) {
+	token, err := from.Token(ctx)
+	if err == nil {
+		return Token{Value: auth.NewSecret(token.Value), Expiry: token.Expiry}, nil
+	}
+	cause := "the reply was a refusal or held no token"
+	if answer, ok := errors.AsType[*cloudauth.Error](err); ok && answer.Response != nil {
+		cause = fmt.Sprintf("Google answered %d", answer.Response.StatusCode)
+		if code := errorCode.FindSubmatch(answer.Body); code != nil {
+			cause += " " + string(code[1])
+		}
+	} else if answer, ok := errors.AsType[*metadata.Error](err); ok {
+		cause = fmt.Sprintf("the metadata server answered %d", answer.Code)
+	} else if _, ok := errors.AsType[metadata.NotDefinedError](err); ok {
+		cause = "the metadata server has no service account"
+	} else if network, ok := errors.AsType[*net.OpError](err); ok {
+		cause = network.Error()
+	} else if transport, ok := errors.AsType[*url.Error](err); ok {
+		cause = transport.Err.Error()
+	}
+	return Token{}, fmt.Errorf("the gateway's Application Default Credentials gave no token: %s; check that they are valid and that Google is within reach", cause)
+}
+
+// Impersonate returns an access token of a service account. No scopes means
+// cloud-platform. The library's helper for this ignores an endpoint override.
+func (c *Client) Impersonate(ctx context.Context, account string, scopes []string) (Token, error) {
+	if len(scopes) == 0 {
+		scopes = []string{cloudPlatform}
+	}
+	request := struct {
+		Scope []string `json:"scope"`
+	}{scopes}
+	var reply struct {
+		AccessToken string    `json:"accessToken"`
+		ExpireTime  time.Time `json:"expireTime"`
+	}
+	target := c.endpoints.base("iamcredentials", "") + "/v1/projects/-/serviceAccounts/" + url.PathEscape(account) + ":generateAccessToken"
+	if err := c.post(ctx, target, request, &reply); err != nil {
+		return Token{}, explain("IAM Credentials", "roles/iam.serviceAccountTokenCreator on that account", err)
+	}
+	return Token{Value: auth.NewSecret(reply.AccessToken), Expiry: reply.ExpireTime}, nil
+}
