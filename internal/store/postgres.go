@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	// postgresCensus counts only toolgw's tables: the database may be shared.
+	postgresCensus = `SELECT count(*), count(*) FILTER (WHERE relname = 'toolgw_format') FROM pg_catalog.pg_class
+		WHERE relname LIKE 'toolgw\_%' AND relkind = 'r' AND pg_catalog.pg_table_is_visible(oid)`
+
+	// The key is "toolgw" in ASCII.
+	postgresMigrationLock = `SELECT pg_advisory_xact_lock(x'746f6f6c6777'::bigint)`
+
+	// A commit waits for the disk even where the server's default is not to, and
+	// a replica that freezes in mid-write loses the writers' lock.
+	postgresWriteSettings = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true),
+		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+	postgresChannel = "toolgw_changes"
+)
+
+// errBadURL says no more because pgx can only guess where a malformed URL's
+// password is, and may quote it.
+var errBadURL = errors.New("the store's PostgreSQL URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, " +
+	"percent-encode any @ / ? # or % in the user and password, and check its options and the files that they name")
+
+func openPostgres(ctx context.Context, url string) (*Store, error) {
+	config, err := pgx.ParseConfig(url)
+	// An unescaped @ or / spills part of a password into the host, user or
+	// database, which connection errors quote.
+	if err != nil || strings.Contains(config.Host+config.Database, "@") || strings.Contains(config.User, "?") {
+		return nil, errBadURL
+	}
+	if config.ConnectTimeout == 0 {
+		// The limit is per host, which leaves time to try a second one.
+		config.ConnectTimeout = defaultPatience / 2
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "toolgw"
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(4)
+	// With one idle connection, one failed poll clears out all that a restart broke.
+	db.SetMaxIdleConns(1)
+	s := &Store{db: db, postgres: config, patience: defaultPatience}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the PostgreSQL store: %w", err), db.Close())
+	}
+	return s, nil
+}
+
+// Listen calls wake whenever a tool may have changed, until ctx ends. It is a
+// hint that can be lost, so callers poll as well. SQLite gives no such hints,
+// and there Listen returns at once.
+func (s *Store) Listen(ctx context.Context, wake func()) {
+	for s.postgres != nil && ctx.Err() == nil {
+		s.listenUntilBroken(ctx, wake)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// listenUntilBroken reports no error: the poll that it wakes meets the same one.
+func (s *Store) listenUntilBroken(ctx context.Context, wake func()) {
+	setup, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(setup, s.postgres)
+	if err != nil {
+		return
+	}
+	defer conn.Close(setup)
+	_, err = conn.Exec(setup, "LISTEN "+postgresChannel)
+	// The first wake covers whatever was written while nobody listened.
+	for ; err == nil; _, err = conn.WaitForNotification(ctx) {
+		wake()
+	}
+	wake()
+}

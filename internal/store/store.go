@@ -1,0 +1,165 @@
+// Package store keeps tools, their versions and finished exports in SQLite or
+// PostgreSQL, as JSON that it does not look into.
+//
+// Writes are serial across all processes and durable once Write returns. A
+// reader that follows Changes misses no commit. A database of a newer format or
+// of another program is refused and left as it was. No error holds a password.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+var (
+	// ErrNotFound says that no row has the name.
+	ErrNotFound = errors.New("not found")
+	// ErrDuplicate says that another tool of the parent has the display name.
+	ErrDuplicate = errors.New("the display name is taken")
+	// ErrUnavailable wraps every failure of the database. Nothing was written.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrUnconfirmed wraps a failed commit, which may yet have taken effect.
+	ErrUnconfirmed = errors.New("the store did not confirm the write")
+)
+
+// defaultPatience is how long the database may keep silent. It limits each step
+// and not a whole transaction, so that a large store still loads.
+const defaultPatience = 10 * time.Second
+
+// Store is safe for concurrent use.
+type Store struct {
+	db *sql.DB
+	// postgres is nil for SQLite.
+	postgres *pgx.ConnConfig
+	patience time.Duration
+}
+
+// Open opens the store at a postgres:// URL or in a SQLite file, creating its
+// tables or bringing them up to the current format.
+func Open(ctx context.Context, dsn string) (*Store, error) {
+	switch url := strings.TrimSpace(dsn); {
+	case strings.HasPrefix(url, "postgres://"), strings.HasPrefix(url, "postgresql://"):
+		return openPostgres(ctx, url)
+	case strings.Contains(dsn, "://"), strings.Contains(dsn, "password="), strings.Contains(dsn, "dbname="):
+		// Taken for a file's name, this would put a password on disk and in errors.
+		return nil, errors.New("the store must be a file's path or a URL that starts with postgres://")
+	default:
+		return openSQLite(ctx, dsn)
+	}
+}
+
+// Close releases the connections.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Read runs read on one consistent snapshot.
+func (s *Store) Read(ctx context.Context, read func(*Tx) error) error {
+	return s.transact(ctx, &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}, func(tx *Tx) error {
+		if err := tx.requireFormat(`SELECT version FROM toolgw_format`); err != nil {
+			return err
+		}
+		return read(tx)
+	})
+}
+
+// Write runs write while no other writer runs, and commits unless it fails.
+func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
+	return s.transact(ctx, &writeOptions, func(tx *Tx) error {
+		if s.postgres != nil {
+			if err := tx.exec(postgresWriteSettings); err != nil {
+				return err
+			}
+		}
+		// The lock on this one row lasts until the commit, so revisions become
+		// visible in order. A sequence would let a later one be seen first.
+		if err := tx.requireFormat(`UPDATE toolgw_format SET version = version RETURNING version`); err != nil {
+			return err
+		}
+		return write(tx)
+	})
+}
+
+// writeOptions let a writer that waited for the lock see what its predecessor
+// committed, whatever the server's default isolation is.
+var writeOptions = sql.TxOptions{Isolation: sql.LevelReadCommitted}
+
+// Tx is a transaction. It is valid only inside the function that received it.
+type Tx struct {
+	store *Store
+	ctx   context.Context
+	tx    *sql.Tx
+	// watchdog cancels ctx. It runs only while the database is being waited for.
+	watchdog *time.Timer
+}
+
+func (s *Store) transact(ctx context.Context, opts *sql.TxOptions, run func(*Tx) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	tx := &Tx{store: s, ctx: ctx}
+	tx.watchdog = time.AfterFunc(s.patience, func() { cancel(fmt.Errorf("no answer within %s", s.patience)) })
+	defer tx.watchdog.Stop()
+
+	var err error
+	if tx.tx, err = s.db.BeginTx(ctx, opts); err != nil {
+		return tx.failure(ErrUnavailable, err)
+	}
+	defer func() {
+		tx.watchdog.Reset(s.patience)
+		_ = tx.tx.Rollback() // Without a commit the database discards the work anyway.
+	}()
+	if err := run(tx); err != nil || opts.ReadOnly {
+		return err
+	}
+	tx.watchdog.Reset(s.patience)
+	return tx.failure(ErrUnconfirmed, tx.tx.Commit())
+}
+
+func (t *Tx) failure(kind, err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause := context.Cause(t.ctx); cause != nil {
+		err = cause
+	}
+	return fmt.Errorf("%w: %w", kind, err)
+}
+
+func (t *Tx) exec(statement string, args ...any) error {
+	t.watchdog.Reset(t.store.patience)
+	defer t.watchdog.Stop()
+	_, err := t.tx.ExecContext(t.ctx, statement, args...)
+	return t.failure(ErrUnavailable, err)
+}
+
+// each scans every row of a query into columns and calls visit after each.
+func (t *Tx) each(query string, args, columns []any, visit func()) error {
+	t.watchdog.Reset(t.store.patience)
+	defer t.watchdog.Stop()
+	rows, err := t.tx.QueryContext(t.ctx, query, args...)
+	if err != nil {
+		return t.failure(ErrUnavailable, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		t.watchdog.Reset(t.store.patience)
+		if err := rows.Scan(columns...); err != nil {
+			return t.failure(ErrUnavailable, err)
+		}
+		visit()
+	}
+	return t.failure(ErrUnavailable, rows.Err())
+}
+
+// one scans the only row of a query into columns, or gives ErrNotFound.
+func (t *Tx) one(query string, args []any, columns ...any) error {
+	outcome := ErrNotFound
+	if err := t.each(query, args, columns, func() { outcome = nil }); err != nil {
+		return err
+	}
+	return outcome
+}

@@ -1,0 +1,161 @@
+//go:build unix
+
+// Package storetest gives tests empty stores on both engines. PostgreSQL is an
+// instance of the test's own, on loopback in a temporary folder.
+package storetest
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // Registers the driver.
+	_ "modernc.org/sqlite"             // Registers the driver.
+
+	"github.com/toolgw/toolgw/internal/testkit"
+)
+
+// Password is in every PostgreSQL DSN, and must show up nowhere else.
+const Password = "database-password-0123456789"
+
+// EachEngine runs a test on SQLite and on PostgreSQL. newDSN gives an empty store.
+func EachEngine(t *testing.T, test func(t *testing.T, newDSN func(testing.TB) string)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite) })
+	t.Run("postgres", func(t *testing.T) { test(t, NewPostgres(t).NewDSN) })
+}
+
+// SQLite gives the path of a file that does not exist yet.
+func SQLite(t testing.TB) string { return filepath.Join(t.TempDir(), "tools.db") }
+
+// Exec runs SQL on a store's database, behind the store's back.
+func Exec(t testing.TB, dsn, statements string) {
+	t.Helper()
+	driver := "pgx"
+	if !strings.HasPrefix(dsn, "postgres://") {
+		driver, dsn = "sqlite", dsn+"?_busy_timeout=30000"
+	}
+	db, err := sql.Open(driver, dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(statements); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Postgres is a running server. It is removed when the test ends.
+type Postgres struct {
+	t        testing.TB
+	bin, dir string
+	port     int
+	// account is nil unless the tests run as root, which PostgreSQL refuses.
+	account *syscall.Credential
+}
+
+// NewPostgres starts a server, or skips the test where none is installed.
+func NewPostgres(t testing.TB) *Postgres {
+	t.Helper()
+	initdb, err := filepath.EvalSymlinks(testkit.Program(t, "/usr/lib/postgresql/*/bin/initdb", "initdb"))
+	must(t, err)
+	// t.TempDir is inside a folder that another account cannot enter.
+	dir, err := os.MkdirTemp("", "toolgw-postgres-")
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	p := &Postgres{t: t, bin: filepath.Dir(initdb), dir: dir}
+	passwordFile := testkit.WriteFile(t, dir, "password", Password)
+	if os.Geteuid() == 0 {
+		nobody, err := user.Lookup("nobody")
+		must(t, err)
+		uid, _ := strconv.Atoi(nobody.Uid)
+		gid, _ := strconv.Atoi(nobody.Gid)
+		must(t, os.Chown(dir, uid, gid))
+		must(t, os.Chown(passwordFile, uid, gid))
+		p.account = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	}
+	_, err = p.run("initdb", "-D", "data", "-U", "toolgw", "--auth=password", "--pwfile=password", "--no-sync", "--no-locale", "-E", "UTF8")
+	must(t, err)
+
+	// Another process may take the port between finding it and binding it.
+	for range 5 {
+		var listener net.Listener
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		p.port = listener.Addr().(*net.TCPAddr).Port
+		listener.Close()
+		if err = p.start(); err == nil {
+			break
+		}
+	}
+	must(t, err)
+	t.Cleanup(func() { _ = p.stop() }) // The test may have left it stopped.
+	return p
+}
+
+// NewDSN creates an empty schema and gives a URL that uses it.
+func (p *Postgres) NewDSN(t testing.TB) string {
+	t.Helper()
+	schema := "test_" + strings.ToLower(rand.Text())
+	dsn := fmt.Sprintf("postgres://toolgw:%s@127.0.0.1:%d/postgres?sslmode=disable&options=-csearch_path%%3D%s", Password, p.port, schema)
+	Exec(t, dsn, "CREATE SCHEMA "+schema)
+	return dsn
+}
+
+// Crash stops the server without a shutdown.
+func (p *Postgres) Crash() {
+	p.t.Helper()
+	must(p.t, p.stop())
+}
+
+// Restart starts a crashed server again on its port.
+func (p *Postgres) Restart() {
+	p.t.Helper()
+	testkit.Eventually(p.t, "PostgreSQL starts again", func() bool { return p.start() == nil })
+}
+
+// Run runs one of PostgreSQL's programs, such as pg_dump, and gives its output.
+func (p *Postgres) Run(program string, args ...string) string {
+	p.t.Helper()
+	output, err := p.run(program, args...)
+	must(p.t, err)
+	return output
+}
+
+func (p *Postgres) start() error {
+	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c shared_buffers=16MB", p.port)
+	_, err := p.run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", options)
+	return err
+}
+
+func (p *Postgres) stop() error {
+	_, err := p.run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate")
+	return err
+}
+
+func (p *Postgres) run(program string, args ...string) (string, error) {
+	command := exec.Command(filepath.Join(p.bin, program), args...)
+	command.Dir = p.dir
+	command.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: p.account}
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", program, err, output)
+	}
+	return string(output), nil
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
