@@ -1,0 +1,371 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// compiler is the state of one Library.Compile. It keeps the first error and
+// carries on, so that reading a keyword is a plain expression.
+type compiler struct {
+	library *Library
+	// added joins the library only if everything compiles, so that no schema
+	// ever reaches a half-built definition.
+	added   map[string]*node
+	pending []pendingDefinition
+	path    []string
+	err     error
+}
+
+type pendingDefinition struct {
+	node   *node
+	schema any
+}
+
+func (c *compiler) fail(format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf("schema at #%s: %w", Pointer(c.path...), fmt.Errorf(format, args...))
+	}
+}
+
+// at reads value, which sits at token under the place being compiled.
+func at[T any](c *compiler, token string, value any, read func(*compiler, any) T) T {
+	c.path = append(c.path, token)
+	result := read(c, value)
+	c.path = c.path[:len(c.path)-1]
+	return result
+}
+
+func (c *compiler) schema(schema any) *node {
+	switch schema := schema.(type) {
+	case bool:
+		if schema {
+			return anything
+		}
+		return nothing
+	case map[string]any:
+		n := c.keywords(schema)
+		if target := n.soleTarget(); target != nil {
+			return target
+		}
+		return n
+	default:
+		c.fail("must be an object or a boolean, got %s", show(schema))
+		return anything
+	}
+}
+
+// soleTarget is the schema that n stands for, where it asserts nothing of its own.
+func (n *node) soleTarget() *node {
+	l := n.logic
+	if l == nil || *n != (node{logic: l}) || len(l.all) != 1 || l.choices != nil || l.not != nil || l.condition != nil {
+		return nil
+	}
+	return l.all[0]
+}
+
+func (c *compiler) reference(value any) *node {
+	ref := c.string(value)
+	name, ok := DefinitionName(ref)
+	if !ok || name == "" {
+		c.fail("%q is not of the form %sNAME", ref, definitionsPrefix)
+		return anything
+	}
+	if n := c.library.nodes[name]; n != nil {
+		return n
+	}
+	if n := c.added[name]; n != nil {
+		return n
+	}
+	schema, ok := c.library.definition(name)
+	if !ok {
+		c.fail("%q is not defined", ref)
+		return anything
+	}
+	// Its content is filled in later: chains of references may be very long.
+	n := &node{name: name}
+	c.added[name] = n
+	c.pending = append(c.pending, pendingDefinition{n, schema})
+	return n
+}
+
+func (c *compiler) finishDefinitions() {
+	for i := 0; i < len(c.pending) && c.err == nil; i++ {
+		n, name := c.pending[i].node, c.pending[i].node.name
+		c.path = append(c.path[:0], "$defs", name)
+		content := c.schema(c.pending[i].schema)
+		if content.name == "" {
+			*n = *content
+			n.name = name
+		} else {
+			n.logic = &logicRules{all: []*node{content}}
+		}
+	}
+}
+
+// keywordSet is a schema object whose keywords are being read.
+type keywordSet struct {
+	c      *compiler
+	values map[string]any
+	// found is set whenever a keyword that was asked for is there.
+	found bool
+}
+
+func keyword[T any](k *keywordSet, name string, read func(*compiler, any) T) (result T) {
+	if value, ok := k.values[name]; ok {
+		k.found = true
+		result = at(k.c, name, value, read)
+	}
+	return result
+}
+
+// ifFound gives rules where any keyword was found since it was last called.
+func ifFound[T any](k *keywordSet, rules T) *T {
+	if !k.found {
+		return nil
+	}
+	k.found = false
+	return new(rules)
+}
+
+func (k *keywordSet) span(least, most string, fallback int) span {
+	s := span{least: fallback, most: math.MaxInt}
+	if _, ok := k.values[least]; ok {
+		s.least = keyword(k, least, (*compiler).count)
+	}
+	if _, ok := k.values[most]; ok {
+		s.most = keyword(k, most, (*compiler).count)
+	}
+	return s
+}
+
+func (c *compiler) keywords(values map[string]any) *node {
+	k := &keywordSet{c: c, values: values}
+	return &node{
+		object:                ifFound(k, k.objectRules()),
+		array:                 ifFound(k, k.arrayRules()),
+		text:                  ifFound(k, k.textRules()),
+		number:                ifFound(k, k.numberRules()),
+		logic:                 ifFound(k, k.logicRules()),
+		refused:               keyword(k, "type", (*compiler).refusedTypes),
+		allowed:               k.allowedValues(),
+		unevaluatedProperties: keyword(k, "unevaluatedProperties", (*compiler).schema),
+		unevaluatedItems:      keyword(k, "unevaluatedItems", (*compiler).schema),
+	}
+}
+
+func (k *keywordSet) objectRules() objectRules {
+	return objectRules{
+		properties:        keyword(k, "properties", (*compiler).properties),
+		patternProperties: keyword(k, "patternProperties", (*compiler).patternProperties),
+		additional:        keyword(k, "additionalProperties", (*compiler).schema),
+		names:             keyword(k, "propertyNames", (*compiler).schema),
+		required:          keyword(k, "required", (*compiler).strings),
+		dependentRequired: keyword(k, "dependentRequired", dependencies((*compiler).strings)),
+		dependentSchemas:  keyword(k, "dependentSchemas", dependencies((*compiler).schema)),
+		size:              k.span("minProperties", "maxProperties", 0),
+	}
+}
+
+func (k *keywordSet) arrayRules() arrayRules {
+	return arrayRules{
+		prefix:   keyword(k, "prefixItems", (*compiler).schemas),
+		items:    keyword(k, "items", (*compiler).schema),
+		contains: keyword(k, "contains", (*compiler).schema),
+		matches:  k.span("minContains", "maxContains", 1),
+		size:     k.span("minItems", "maxItems", 0),
+		unique:   keyword(k, "uniqueItems", (*compiler).boolean),
+	}
+}
+
+// format is the name of the format to assert, if any.
+func (k *keywordSet) format() string {
+	if k.c.library.opts.SkipFormats {
+		return ""
+	}
+	name, _ := k.values["format"].(string)
+	return name
+}
+
+func (k *keywordSet) textRules() textRules {
+	format := textFormats[k.format()]
+	k.found = format != nil
+	return textRules{format: format, length: k.span("minLength", "maxLength", 0), pattern: keyword(k, "pattern", (*compiler).pattern)}
+}
+
+func (k *keywordSet) numberRules() numberRules {
+	rules := numberRules{format: integerFormats[k.format()]}
+	k.found = rules.format != nil
+	for _, comparison := range comparisons {
+		if limit := keyword(k, comparison.keyword, (*compiler).constant); limit != nil {
+			rules.bounds = append(rules.bounds, bound{*limit, comparison})
+		}
+	}
+	rules.multipleOf = keyword(k, "multipleOf", (*compiler).divisor)
+	return rules
+}
+
+func (k *keywordSet) logicRules() logicRules {
+	rules := logicRules{
+		all:           keyword(k, "allOf", (*compiler).schemas),
+		not:           keyword(k, "not", (*compiler).schema),
+		condition:     keyword(k, "if", (*compiler).schema),
+		then:          keyword(k, "then", (*compiler).schema),
+		otherwise:     keyword(k, "else", (*compiler).schema),
+		discriminator: readDiscriminator(k.values["discriminator"]),
+	}
+	if target := keyword(k, "$ref", (*compiler).reference); target != nil {
+		rules.all = slices.Insert(rules.all, 0, target)
+	}
+	for _, name := range [...]string{"oneOf", "anyOf"} {
+		if branches := keyword(k, name, (*compiler).schemas); len(branches) > 0 {
+			rules.choices = append(rules.choices, branches)
+		}
+	}
+	return rules
+}
+
+func (k *keywordSet) allowedValues() *valueSet {
+	listed := keyword(k, "enum", func(c *compiler, value any) *valueSet { return newValueSet(c.list(value)) })
+	only, ok := k.values["const"]
+	switch {
+	case !ok:
+		return listed
+	case listed != nil && !listed.identities[Identity(only)]:
+		return newValueSet(nil)
+	default:
+		return newValueSet([]any{only})
+	}
+}
+
+func readDiscriminator(value any) *discriminator {
+	fields, _ := value.(map[string]any)
+	property, ok := fields["propertyName"].(string)
+	if !ok {
+		return nil
+	}
+	d := &discriminator{property: property, definitions: map[string]string{}}
+	mapping, _ := fields["mapping"].(map[string]any)
+	for tag, target := range mapping {
+		ref, _ := target.(string)
+		if name, ok := DefinitionName(ref); ok {
+			d.definitions[tag] = name
+		}
+	}
+	return d
+}
+
+func expect[T any](c *compiler, value any, what string) T {
+	typed, ok := value.(T)
+	if !ok {
+		c.fail("must be %s, got %s", what, show(value))
+	}
+	return typed
+}
+
+func (c *compiler) string(value any) string { return expect[string](c, value, "a string") }
+func (c *compiler) boolean(value any) bool  { return expect[bool](c, value, "a boolean") }
+func (c *compiler) list(value any) []any    { return expect[[]any](c, value, "an array") }
+func (c *compiler) members(value any) map[string]any {
+	return expect[map[string]any](c, value, "an object")
+}
+
+func (c *compiler) constant(value any) *constant {
+	text := expect[json.Number](c, value, "a number")
+	return &constant{parseDecimal(text), text}
+}
+
+func (c *compiler) divisor(value any) *constant {
+	divisor := c.constant(value)
+	if divisor.value.sign() <= 0 || divisor.value.length() > maxDigits {
+		c.fail("must be greater than 0 and have at most %d digits, got %s", maxDigits, show(value))
+	}
+	return divisor
+}
+
+func (c *compiler) count(value any) int {
+	n := c.constant(value)
+	if n.value.negative || !n.value.isInteger() {
+		c.fail("must be a whole number that is not negative, got %s", show(value))
+	}
+	// No input is long enough to tell larger counts apart.
+	approximate, _ := n.text.Float64()
+	return int(min(approximate, math.MaxInt32))
+}
+
+func (c *compiler) strings(value any) []string {
+	var names []string
+	for _, item := range c.list(value) {
+		names = append(names, c.string(item))
+	}
+	return names
+}
+
+func (c *compiler) refusedTypes(value any) typeSet {
+	names, ok := value.([]any)
+	if !ok {
+		names = []any{value}
+	}
+	refused := anyType
+	for _, name := range names {
+		types, ok := typesByName[c.string(name)]
+		if !ok {
+			c.fail("%s is not a type", show(name))
+		}
+		refused &^= types
+	}
+	return refused
+}
+
+func (c *compiler) schemas(value any) []*node {
+	var nodes []*node
+	for i, schema := range c.list(value) {
+		nodes = append(nodes, at(c, strconv.Itoa(i), schema, (*compiler).schema))
+	}
+	return nodes
+}
+
+func (c *compiler) properties(value any) map[string]*node {
+	members := c.members(value)
+	nodes := make(map[string]*node, len(members))
+	for _, name := range sortedNames(members) {
+		nodes[name] = at(c, name, members[name], (*compiler).schema)
+	}
+	return nodes
+}
+
+func (c *compiler) patternProperties(value any) []patternProperty {
+	var properties []patternProperty
+	nodes := c.properties(value)
+	for _, source := range sortedNames(nodes) {
+		properties = append(properties, patternProperty{c.pattern(source), nodes[source]})
+	}
+	return properties
+}
+
+func dependencies[T any](read func(*compiler, any) T) func(*compiler, any) []dependency[T] {
+	return func(c *compiler, value any) (all []dependency[T]) {
+		members := c.members(value)
+		for _, trigger := range sortedNames(members) {
+			all = append(all, dependency[T]{trigger, at(c, trigger, members[trigger], read)})
+		}
+		return all
+	}
+}
+
+func (c *compiler) pattern(value any) *pattern {
+	source := c.string(value)
+	if p := c.library.patterns[source]; p != nil {
+		return p
+	}
+	p, err := compilePattern(source)
+	if err != nil {
+		c.fail("%w", err)
+		return nil
+	}
+	c.library.patterns[source] = p
+	return p
+}

@@ -1,0 +1,265 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/toolgw/toolgw/internal/spelling"
+)
+
+const (
+	maxShownValue   = 60
+	maxShownPattern = 300
+	maxShownList    = 30
+)
+
+// mismatch reports a value that is of none of the kinds that schemas allow.
+func (e *evaluation) mismatch(schemas []*node, value any, r *report) {
+	o := e.outlineOfChoice(schemas, nil)
+	if o.types == 0 && len(o.values) == 0 {
+		r.add("is not allowed", "")
+		return
+	}
+	f := fault{want: "must be " + o.phrase(), got: show(value)}
+	if text, ok := value.(string); ok {
+		var names []string
+		for _, allowed := range o.values {
+			if name, ok := allowed.(string); ok && name != "" {
+				names = append(names, name)
+			}
+		}
+		f.hint = e.hint(text, names)
+	}
+	r.addHere(f)
+}
+
+func (e *evaluation) hint(name string, known []string) string {
+	if name == "" || !e.spend(32*len(known)) {
+		return ""
+	}
+	return spelling.Hint(name, known)
+}
+
+func (e *evaluation) missing(rules *objectRules, name, want string, r *report) {
+	if property := rules.properties[name]; property != nil {
+		if expected := e.portray(property); expected != anyValue {
+			want += " and must be " + expected
+		}
+	}
+	r.addAt(name, fault{want: want, missing: true})
+}
+
+func (e *evaluation) unknown(declared []*objectRules, name string, r *report) {
+	var known, patterns []string
+	for _, rules := range declared {
+		for property, n := range rules.properties {
+			if n.refused != anyType {
+				known = append(known, property)
+			}
+		}
+		for _, p := range rules.patternProperties {
+			patterns = append(patterns, "any that matches "+cut(p.pattern.source, maxShownPattern))
+		}
+	}
+	slices.Sort(known)
+	known = slices.Compact(known)
+	hint := e.hint(name, known)
+	if all := append(showEach(known), patterns...); hint == "" && len(all) > 0 {
+		hint = "; known fields: " + list(all)
+	}
+	r.addAt(name, fault{want: "is not a known field", hint: hint})
+}
+
+func (e *evaluation) misnamed(names *node, name string, r *report) {
+	aside := r.aside()
+	e.explain(names, name, name, aside)
+	for _, f := range aside.faults {
+		f.want = "its name " + f.want
+		r.keep(f)
+	}
+}
+
+// forbidden reports a value that matches the schema under "not".
+func (e *evaluation) forbidden(not *node, value any, r *report) {
+	if members, ok := value.(map[string]any); ok && not.object != nil && not.object.properties == nil && len(not.object.required) > 0 && len(members) > 0 {
+		names := not.object.required
+		want := "is not allowed here"
+		if len(names) > 1 {
+			want = "is not allowed together with " + list(showEach(names[:len(names)-1]))
+		}
+		r.addAt(names[len(names)-1], fault{want: want})
+		return
+	}
+	want := "is ruled out by its schema"
+	if expected := e.portray(not); expected != anyValue {
+		want = "must not be " + expected
+	}
+	r.add(want, show(value))
+}
+
+const anyValue = "any value"
+
+// portray says in a few words what n asks for.
+func (e *evaluation) portray(n *node) string {
+	o := e.outlineOf(n, nil)
+	phrase := o.phrase()
+	if len(o.values) > 0 {
+		return phrase
+	}
+	var details []string
+	for _, part := range e.parts(n) {
+		details = append(details, part.details()...)
+	}
+	if len(details) == 0 {
+		return phrase
+	}
+	return phrase + " (" + strings.Join(details, ", ") + ")"
+}
+
+func (n *node) details() (details []string) {
+	if n.text != nil && n.text.format != nil {
+		details = append(details, n.text.format.phrase)
+	}
+	if n.text != nil && n.text.pattern != nil {
+		details = append(details, "matching "+cut(n.text.pattern.source, maxShownPattern))
+	}
+	if n.number != nil {
+		for _, b := range n.number.bounds {
+			details = append(details, b.phrase+" "+show(b.text))
+		}
+	}
+	if n.object != nil && len(n.object.required) > 0 {
+		details = append(details, "with "+list(showEach(n.object.required)))
+	}
+	return details
+}
+
+func (o outline) phrase() string {
+	if o.types == anyType {
+		return anyValue
+	}
+	var kinds []string
+	for _, kind := range typePhrases {
+		if o.types&kind.types == kind.types {
+			kinds = append(kinds, kind.phrase)
+			o.types &^= kind.types
+		}
+	}
+	switch values := newValueSet(o.values).values; {
+	case len(values) == 1:
+		kinds = append(kinds, show(values[0]))
+	case len(values) > 1:
+		kinds = append(kinds, "one of "+list(showEach(values)))
+	case len(kinds) == 0:
+		return "a value that no input can be"
+	}
+	return strings.Join(kinds, " or ")
+}
+
+var typePhrases = []struct {
+	types  typeSet
+	phrase string
+}{
+	{objectType, "an object"}, {arrayType, "an array"}, {stringType, "a string"}, {numberType, "a number"},
+	{integerType, "an integer"}, {booleanType, "a boolean"}, {nullType, "null"},
+}
+
+// phrase names the end of the span that count is beyond.
+func (s span) phrase(count int, unit string) string {
+	switch {
+	case s.least == s.most:
+		return "exactly " + counted(s.least, unit)
+	case count < s.least:
+		return "at least " + counted(s.least, unit)
+	default:
+		return "at most " + counted(s.most, unit)
+	}
+}
+
+func counted(count int, unit string) string {
+	if count != 1 {
+		unit += "s"
+	}
+	return strconv.Itoa(count) + " " + unit
+}
+
+func list(items []string) string {
+	if len(items) > maxShownList {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxShownList], ", "), len(items)-maxShownList)
+	}
+	return strings.Join(items, ", ")
+}
+
+func showEach[T any](values []T) []string {
+	shown := make([]string, len(values))
+	for i, value := range values {
+		shown[i] = show(value)
+	}
+	return shown
+}
+
+// show writes a value much as JSON does, cut short.
+func show(value any) string {
+	var text strings.Builder
+	writeValue(&text, value)
+	return text.String()
+}
+
+func writeValue(text *strings.Builder, value any) {
+	// next starts an item or member, or ends the list where there is no room.
+	next := func(i int) bool {
+		if i > 0 {
+			text.WriteByte(',')
+		}
+		if text.Len() > maxShownValue {
+			text.WriteString("...")
+			return false
+		}
+		return true
+	}
+	switch value := value.(type) {
+	case nil:
+		text.WriteString("null")
+	case string:
+		text.WriteString(strconv.Quote(cut(value, maxShownValue)))
+	case json.Number:
+		text.WriteString(cut(string(value), maxShownValue))
+	case []any:
+		text.WriteByte('[')
+		for i := 0; i < len(value) && next(i); i++ {
+			writeValue(text, value[i])
+		}
+		text.WriteByte(']')
+	case map[string]any:
+		if len(value) > maxShownList {
+			text.WriteString("{...}")
+			return
+		}
+		text.WriteByte('{')
+		for i, name := range sortedNames(value) {
+			if !next(i) {
+				break
+			}
+			writeValue(text, name)
+			text.WriteByte(':')
+			writeValue(text, value[name])
+		}
+		text.WriteByte('}')
+	default:
+		fmt.Fprint(text, value)
+	}
+}
+
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "..."
+}
