@@ -1,0 +1,135 @@
+// Package datastore compiles tools that search Discovery Engine data stores.
+// A call searches all of a tool's stores at once, and fails only if all fail.
+package datastore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/googlerest"
+)
+
+const inputSchema = `{"type":"object","required":["requestBody"],"additionalProperties":false,"properties":{
+"requestBody":{"type":"object","required":["query"],"additionalProperties":false,"properties":{
+"query":{"type":"string","minLength":1,"description":"The question, complete enough to stand without the conversation."},
+"filter":{"type":"string","description":"Narrows the search by the documents' metadata, as in category: ANY(\"returns\")."},
+"userMetadata":{"type":"object","description":"Facts about the user. They do not change the search."},
+"fallback":{"type":"string","description":"The answer to give if nothing is found."}}}}}`
+
+const noStores = "dataStoreSpec.dataStoreConnections names no data store"
+
+// Options are what a tool's specification does not say.
+type Options struct {
+	// Name is the tool's display name, which also names its action.
+	Name        string
+	Description string
+	// Endpoint replaces the Discovery Engine host of every store's location.
+	Endpoint string
+}
+
+// Compile checks the stores' names and returns a tool with one action. It
+// touches no network.
+func Compile(spec *cxpb.Tool_DataStoreTool, opts Options) (*connectors.Tool, error) {
+	tool := &connectors.Tool{}
+	var all stores
+	var faults []error
+	for i, connection := range spec.GetDataStoreConnections() {
+		s, err := newStore(connection, opts.Endpoint)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("dataStoreSpec.dataStoreConnections[%d].dataStore: %w", i, err))
+		} else if !slices.Contains(all, s) {
+			all = append(all, s)
+			tool.Servers = append(tool.Servers, string(s.api))
+		}
+	}
+	if err := errors.Join(faults...); err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		tool.Warnings = []string{noStores + ", so calls will fail"}
+	}
+	slices.Sort(tool.Servers)
+	tool.Servers = slices.Compact(tool.Servers)
+	tool.Actions = []*connectors.Action{{
+		Name: opts.Name, Description: opts.Description,
+		Method: http.MethodPost, Path: searchPath("{dataStore}"),
+		InputSchema: func(context.Context, connectors.Sender) (json.RawMessage, error) {
+			return json.RawMessage(inputSchema), nil
+		},
+		Run: all.run,
+	}}
+	return tool, nil
+}
+
+type stores []store
+
+type question struct {
+	Query    string `json:"query"`
+	Filter   string `json:"filter"`
+	Fallback string `json:"fallback"`
+}
+
+func (all stores) run(ctx context.Context, sender connectors.Sender, call *connectors.Call) (*connectors.Response, error) {
+	if len(all) == 0 {
+		return nil, googlerest.Failure(connectors.NotConfigured, noStores)
+	}
+	var input struct {
+		Question question `json:"requestBody"`
+	}
+	if jsonv2.Unmarshal(call.Input, &input) != nil {
+		return nil, googlerest.Failure(connectors.InvalidInput, "requestBody must be an object whose query, filter and fallback are strings")
+	}
+	found, err := all.search(ctx, sender, input.Question)
+	if err != nil {
+		return nil, err
+	}
+	body, err := jsonv2.Marshal(merge(found, input.Question.Fallback))
+	if err != nil {
+		return nil, googlerest.Broken("results that are not valid text")
+	}
+	return googlerest.Result(body), nil
+}
+
+// search returns the findings of each store, none for one that failed.
+func (all stores) search(ctx context.Context, sender connectors.Sender, q question) ([]findings, error) {
+	if deadline, ok := ctx.Deadline(); ok && len(all) > 1 {
+		// A store that hangs must not use up the time to return the others' results.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/10*9)
+		defer cancel()
+	}
+	found := make([]findings, len(all))
+	failures := make([]error, len(all))
+	var searches sync.WaitGroup
+	for i, s := range all {
+		searches.Go(func() {
+			// The gateway's own recovery does not reach this goroutine.
+			defer func() {
+				if recover() != nil {
+					failures[i] = googlerest.Failure(connectors.Internal, "the search of "+s.name+" panicked")
+				}
+			}()
+			found[i], failures[i] = s.search(ctx, sender, q)
+		})
+	}
+	searches.Wait()
+	if slices.Contains(failures, nil) {
+		return found, nil
+	}
+	// An answer from Google says more than a failure to reach it.
+	i := max(0, slices.IndexFunc(failures, func(err error) bool { return refusal(err) != nil }))
+	if len(all) == 1 {
+		return nil, failures[i]
+	}
+	return nil, googlerest.Explain(failures[i], fmt.Sprintf("all %d data stores failed; %s", len(all), all[i].name))
+}

@@ -1,0 +1,117 @@
+package datastore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/googlerest"
+)
+
+// resultsPerStore bounds what one store adds to a model's context.
+const resultsPerStore = 5
+
+// content is what a search asks for besides the documents' own fields: a
+// ContentSearchSpec, in JSON. Summaries and extractive answers are not in every
+// edition, and Google refuses the whole request of one that lacks them.
+type content struct{ full, basic string }
+
+var (
+	documentContent = content{
+		full: `{"snippetSpec":{"returnSnippet":true},"extractiveContentSpec":{"maxExtractiveAnswerCount":1},` +
+			`"summarySpec":{"summaryResultCount":5}}`,
+		basic: `{"snippetSpec":{"returnSnippet":true}}`,
+	}
+	chunkContent = content{
+		full:  `{"searchResultMode":"CHUNKS","summarySpec":{"summaryResultCount":5}}`,
+		basic: `{"searchResultMode":"CHUNKS"}`,
+	}
+	// A structured store's records are their own content.
+	recordContent = content{}
+)
+
+type store struct {
+	api     googlerest.API
+	name    string
+	content content
+}
+
+func newStore(connection *cxpb.DataStoreConnection, endpoint string) (store, error) {
+	name, err := googlerest.ParseName(connection.GetDataStore(),
+		"projects/*/locations/*/collections/*/dataStores/*", "projects/*/locations/*/dataStores/*")
+	if err != nil {
+		return store{}, err
+	}
+	host := "discoveryengine.googleapis.com"
+	if name.Location != "global" {
+		host = name.Location + "-" + host
+	}
+	s := store{name: name.Full, content: documentContent}
+	switch {
+	case connection.GetDataStoreType() == cxpb.DataStoreType_STRUCTURED:
+		s.content = recordContent
+	case connection.GetDocumentProcessingMode() == cxpb.DocumentProcessingMode_CHUNKS:
+		s.content = chunkContent
+	}
+	s.api, err = googlerest.NewAPI(endpoint, host)
+	return s, err
+}
+
+func searchPath(store string) string {
+	return "/v1/" + store + "/servingConfigs/default_search:search"
+}
+
+type searchRequest struct {
+	Query    string          `json:"query"`
+	Filter   string          `json:"filter,omitempty"`
+	PageSize int             `json:"pageSize"`
+	Content  json.RawMessage `json:"contentSearchSpec,omitzero"`
+}
+
+// search asks for less each time Google finds fault with the request. Like
+// Dialogflow it ignores an invalid filter, but it gives the filter up only
+// once Google has blamed it or has refused the plainest search that has it.
+func (s store) search(ctx context.Context, sender connectors.Sender, q question) (findings, error) {
+	request := searchRequest{Query: q.Query, Filter: q.Filter, PageSize: resultsPerStore}
+	spec := s.content.full
+	for {
+		if spec != "" {
+			request.Content = json.RawMessage(spec)
+		}
+		body, err := s.api.Call(ctx, sender, googlerest.Request{Method: http.MethodPost, Path: searchPath(s.name), Body: request})
+		if err == nil {
+			return readFindings(body)
+		}
+		answer := refusal(err)
+		if answer == nil || answer.Status != http.StatusBadRequest {
+			return findings{}, err
+		}
+		var envelope struct {
+			Error struct{ Status, Message string }
+		}
+		_ = json.Unmarshal(answer.Body, &envelope) // an answer in another form blames nothing
+		suspectFilter := request.Filter != "" && envelope.Error.Status != "FAILED_PRECONDITION"
+		blamed := strings.Contains(strings.ToLower(envelope.Error.Message), "filter")
+		switch {
+		case suspectFilter && (blamed || spec == s.content.basic):
+			request.Filter, spec = "", s.content.full
+		case spec != s.content.basic:
+			spec = s.content.basic
+		default:
+			return findings{}, err
+		}
+	}
+}
+
+// refusal is the 4xx or 5xx answer behind err, if there is one.
+func refusal(err error) *connectors.Response {
+	if failure, ok := errors.AsType[*connectors.Error](err); ok {
+		return failure.Upstream
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package extension compiles tools that run a Vertex AI extension. Only Google
+// knows an extension's operations, so they are read on first use.
+package extension
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/googlerest"
+	"github.com/toolgw/toolgw/connectors/internal/objectschema"
+)
+
+const shutdownWarning = "extensionSpec: Google has deprecated Vertex AI Extensions and announced their shutdown " +
+	"after 26 November 2026; move this tool to an openApiSpec"
+
+// Options are what a tool's specification does not say.
+type Options struct {
+	// Endpoint replaces the Vertex AI host of the extension's location.
+	Endpoint string
+}
+
+// Compile checks the extension's name and returns a tool whose actions come
+// from Discover. It touches no network.
+func Compile(spec *cxpb.Tool_ExtensionTool, opts Options) (*connectors.Tool, error) {
+	name, err := googlerest.ParseName(spec.GetName(), "projects/*/locations/*/extensions/*")
+	if err != nil {
+		return nil, fmt.Errorf("extensionSpec.name: %w", err)
+	}
+	host := "aiplatform.googleapis.com"
+	if name.Location != "global" {
+		host = name.Location + "-" + host
+	}
+	api, err := googlerest.NewAPI(opts.Endpoint, host)
+	if err != nil {
+		return nil, err
+	}
+	e := extension{api: api, path: "/v1beta1/" + name.Full}
+	actions := &googlerest.Lookup[[]*connectors.Action]{Read: e.discover}
+	return &connectors.Tool{Discover: actions.Get, Servers: []string{string(api)}, Warnings: []string{shutdownWarning}}, nil
+}
+
+type extension struct {
+	api  googlerest.API
+	path string
+}
+
+type operation struct {
+	ID          string `json:"operationId"`
+	Declaration struct {
+		Description          string          `json:"description"`
+		Parameters           json.RawMessage `json:"parameters"`
+		ParametersJSONSchema json.RawMessage `json:"parametersJsonSchema"`
+	} `json:"functionDeclaration"`
+}
+
+func (e extension) discover(ctx context.Context, sender connectors.Sender) ([]*connectors.Action, error) {
+	var described struct {
+		Operations []operation `json:"extensionOperations"`
+	}
+	if err := e.api.Read(ctx, sender, "the extension's operations", e.path, &described); err != nil {
+		return nil, err
+	}
+	var actions []*connectors.Action
+	for _, op := range described.Operations {
+		if op.ID != "" && !slices.ContainsFunc(actions, func(a *connectors.Action) bool { return a.Name == op.ID }) {
+			actions = append(actions, e.action(op))
+		}
+	}
+	if len(actions) == 0 {
+		return nil, googlerest.Broken("an extension that has no operations")
+	}
+	return actions, nil
+}
+
+func (e extension) action(op operation) *connectors.Action {
+	return &connectors.Action{
+		Name: op.ID, Description: op.Declaration.Description,
+		Method: http.MethodPost, Path: e.path + ":execute",
+		InputSchema: func(context.Context, connectors.Sender) (json.RawMessage, error) { return op.inputSchema() },
+		Run: func(ctx context.Context, sender connectors.Sender, call *connectors.Call) (*connectors.Response, error) {
+			return e.execute(ctx, sender, op.ID, call.Input)
+		},
+	}
+}
+
+func (op operation) inputSchema() (json.RawMessage, error) {
+	declared := op.Declaration.Parameters
+	if len(declared) == 0 {
+		declared = op.Declaration.ParametersJSONSchema
+	}
+	object, err := objectschema.Parse(declared)
+	if err != nil {
+		return nil, googlerest.Broken(fmt.Sprintf("unusable parameters for the operation %s: %v", op.ID, err))
+	}
+	// Google's Schema leaves this keyword out, yet a misspelt parameter must not pass in silence.
+	if object["additionalProperties"] == nil && (object["properties"] != nil || len(declared) == 0) {
+		object["additionalProperties"] = json.RawMessage("false")
+	}
+	return object.JSON(), nil
+}
+
+func (e extension) execute(ctx context.Context, sender connectors.Sender, id string, input json.RawMessage) (*connectors.Response, error) {
+	body, err := e.api.Call(ctx, sender, googlerest.Request{
+		Method: http.MethodPost, Path: e.path + ":execute",
+		Body: struct {
+			ID     string          `json:"operationId"`
+			Params json.RawMessage `json:"operationParams"`
+		}{id, json.RawMessage(cmp.Or(string(input), "{}"))},
+	})
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Content string `json:"content"`
+	}
+	if err := googlerest.Decode(body, &reply); err != nil {
+		return nil, err
+	}
+	result := googlerest.Result(json.RawMessage(reply.Content))
+	switch {
+	case reply.Content == "":
+		result.Body, result.Form = json.RawMessage("{}"), connectors.EmptyBody
+	case !jsontext.Value(result.Body).IsValid():
+		result.Body, _ = jsontext.AppendQuote(nil, reply.Content) // decoded text is valid UTF-8
+		result.Form = connectors.TextBody
+	}
+	return result, nil
+}

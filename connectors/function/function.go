@@ -1,0 +1,71 @@
+// Package function compiles function tools. The client runs them, so their one
+// action has schemas and no Run: the gateway checks the call on its way out and
+// the result on its way back.
+package function
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/objectschema"
+	"github.com/toolgw/toolgw/internal/schema"
+)
+
+// Spec is a function tool. Each schema is JSON Schema, an OpenAPI schema or
+// Google's Schema message; an empty one allows any object.
+type Spec struct {
+	// Name is the tool's display name, which also names its action.
+	Name                      string
+	Description               string
+	InputSchema, OutputSchema json.RawMessage
+}
+
+// Compile checks both schemas and returns a tool with one action.
+func Compile(spec Spec) (*connectors.Tool, error) {
+	input, inputErr := inputSchema(spec.InputSchema)
+	output, outputErr := outputSchema(spec.OutputSchema)
+	if err := errors.Join(at("inputSchema", inputErr), at("outputSchema", outputErr)); err != nil {
+		return nil, err
+	}
+	return &connectors.Tool{Actions: []*connectors.Action{{
+		Name:         spec.Name,
+		Description:  spec.Description,
+		InputSchema:  func(context.Context, connectors.Sender) (json.RawMessage, error) { return input, nil },
+		OutputSchema: output,
+	}}}, nil
+}
+
+func inputSchema(written json.RawMessage) (json.RawMessage, error) {
+	object, err := objectschema.Parse(written)
+	if err != nil {
+		return nil, err
+	}
+	return checked(object.JSON())
+}
+
+func outputSchema(written json.RawMessage) (json.RawMessage, error) {
+	if len(written) == 0 || string(written) == "null" {
+		return nil, nil
+	}
+	converted, err := schema.FromGoogle(written)
+	if err != nil {
+		return nil, err
+	}
+	return checked(converted)
+}
+
+// checked finds at load the faults that would otherwise fail every call.
+func checked(converted json.RawMessage) (json.RawMessage, error) {
+	_, err := schema.Compile(converted, schema.Options{})
+	return converted, err
+}
+
+func at(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("functionSpec.%s: %w", field, err)
+}

@@ -1,0 +1,108 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/googlerest"
+	"github.com/toolgw/toolgw/internal/session"
+)
+
+const (
+	authField = "connectorSpec.endUserAuthConfig"
+	// accessTokenKey is the key that Google's Agent Development Kit sends.
+	accessTokenKey = "oauth2_auth_code_flow.access_token"
+)
+
+// endUser runs a connection's operations as the user whom a session names.
+type endUser struct {
+	// api and path address the ExecuteConnection integration.
+	api    googlerest.API
+	path   string
+	route  googlerest.Lookup[route]
+	values []authValue
+	// unconfigured, where set, says why no call can run and what would mend it.
+	unconfigured string
+}
+
+// authValue is one member of dynamicAuthConfig.
+type authValue struct {
+	field, key string
+	// written is the value itself, unless it is a reference.
+	written string
+	secret  bool
+}
+
+// identity is the dynamicAuthConfig of one call.
+type identity struct {
+	config  map[string]string
+	secrets []string
+}
+
+func newEndUser(c *connection, config *cxpb.Tool_EndUserAuthConfig, opts Options) (*endUser, error) {
+	api, err := googlerest.NewAPI(opts.IntegrationsEndpoint, "integrations.googleapis.com")
+	u := &endUser{
+		api:   api,
+		path:  fmt.Sprintf("/v2/projects/%s/locations/%s/integrations/ExecuteConnection:execute", c.name.Project, c.name.Location),
+		route: googlerest.Lookup[route]{Read: c.readRoute, MaxAge: routeMaxAge},
+	}
+	faults := []error{err}
+	switch code, jwt := config.GetOauth2AuthCodeConfig(), config.GetOauth2JwtBearerConfig(); {
+	case code != nil:
+		u.values = []authValue{{"oauth2AuthCodeConfig.oauthToken", accessTokenKey, code.GetOauthToken(), true}}
+	case jwt != nil:
+		issuer, subject, key := opts.JWTIssuerKey, opts.JWTSubjectKey, opts.JWTClientKey
+		u.values = []authValue{
+			{"oauth2JwtBearerConfig.issuer", issuer, jwt.GetIssuer(), false},
+			{"oauth2JwtBearerConfig.subject", subject, jwt.GetSubject(), false},
+			{"oauth2JwtBearerConfig.clientKey", key, jwt.GetClientKey(), true},
+		}
+		if issuer == "" || subject == "" || key == "" {
+			u.unconfigured = authField + ".oauth2JwtBearerConfig needs the tool's setting " +
+				"jwtBearerKeys: {issuer, subject, clientKey}, because Google does not publish these keys"
+		} else if issuer == subject || issuer == key || subject == key {
+			faults = append(faults, errors.New("jwtBearerKeys: issuer, subject and clientKey must differ"))
+		}
+	default:
+		u.unconfigured = authField + " needs oauth2AuthCodeConfig or oauth2JwtBearerConfig"
+	}
+	for _, v := range u.values {
+		if _, isRef := session.Parse(v.written); !isRef && strings.HasPrefix(v.written, "$") {
+			// The value is not quoted, since it could be a token after all.
+			faults = append(faults, fmt.Errorf("%s.%s: a value that starts with $ must be $session.params.NAME or $request.payload.NAME", authField, v.field))
+		}
+		if blank(v.written) && u.unconfigured == "" {
+			u.unconfigured = fmt.Sprintf("%s.%s is empty; set it, for instance to $session.params.NAME", authField, v.field)
+		}
+	}
+	return u, errors.Join(faults...)
+}
+
+// identify gives every value or none: Google may answer an incomplete
+// dynamicAuthConfig by running the call as the connection's admin.
+func (u *endUser) identify(s *connectors.Session) (identity, error) {
+	if u.unconfigured != "" {
+		return identity{}, googlerest.Failure(connectors.NotConfigured, u.unconfigured)
+	}
+	id := identity{config: map[string]string{}}
+	for _, v := range u.values {
+		value := v.written
+		if ref, isRef := session.Parse(v.written); isRef {
+			var err error
+			if value, err = ref.Text(s); err != nil || blank(value) {
+				return identity{}, ref.Missing()
+			}
+		}
+		id.config[v.key] = value
+		if v.secret {
+			id.secrets = append(id.secrets, value)
+		}
+	}
+	return id, nil
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
