@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -31,85 +30,28 @@ type Client struct {
 	// plain is for exchanging credentials for tokens; authorized, for Google's
 	// APIs. Given these, the libraries add no transport or spans of their own.
 	plain, authorized *http.Client
-	ownToken          *renew.Cache[Token]
+	tokens            *renew.Cache[Token]
 }
 
 // NewClient does nothing until the client is first used. A nil transport is
 // http.DefaultTransport.
 func NewClient(endpoints Endpoints, transport http.RoundTripper) *Client {
-	c := &Client{endpoints: endpoints, ownToken: renew.New[Token](renew.Config{Kind: "token", Passive: true})}
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	c.plain = &http.Client{Transport: bounded.Transport(transport), CheckRedirect: stay}
-	c.authorized = &http.Client{Transport: authorizer{c}, CheckRedirect: stay}
+	c := &Client{endpoints: endpoints, tokens: renew.New[Token](renew.Config{Kind: "token", Passive: true})}
+	c.plain = &http.Client{Transport: bounded.Transport(transport), CheckRedirect: noRedirect}
+	c.authorized = c.actingAs("the gateway", c.AccessToken)
 	return c
 }
 
-// Close forgets the gateway's token and ends a fetch of it.
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// Close forgets the client's tokens and ends their fetches.
 func (c *Client) Close() error {
-	c.ownToken.Close()
+	c.tokens.Close()
 	return nil
 }
 
-// authorizer adds the gateway's own token. An http:// endpoint is an emulator.
-type authorizer struct{ *Client }
-
-func (a authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != "https" {
-		return a.plain.Transport.RoundTrip(request)
-	}
-	ctx := request.Context()
-	token, err := a.ownToken.Get(ctx, renew.Key{}, a.fetchOwnToken)
-	if err != nil {
-		return nil, credentialsError{err}
-	}
-	response, err := a.send(request, token)
-	if err != nil || response.StatusCode != http.StatusUnauthorized {
-		return response, err
-	}
-	fresh, replaced := a.ownToken.Replace(ctx, renew.Key{}, a.fetchOwnToken, func(t Token) bool {
-		return t.Value.Reveal() == token.Value.Reveal()
-	})
-	if !replaced {
-		return response, nil
-	}
-	response.Body.Close()
-	return a.send(request, fresh)
-}
-
-func (a authorizer) send(request *http.Request, token Token) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	if request.GetBody != nil {
-		request.Body, _ = request.GetBody() // bodies here are held in memory
-	}
-	request.Header.Set("Authorization", "Bearer "+token.Value.Reveal())
-	if token.QuotaProject != "" {
-		request.Header.Set("X-Goog-User-Project", token.QuotaProject)
-	}
-	response, err := a.plain.Transport.RoundTrip(request)
-	if err != nil || response.StatusCode == http.StatusOK {
-		return response, err
-	}
-	// An error's message is passed on, so it must not echo the token.
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	redacted := *response
-	redacted.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(token.Value.Reveal()), []byte("[REDACTED]"))))
-	return &redacted, nil
-}
-
-func (c *Client) fetchOwnToken(ctx context.Context, _ renew.Key) (renew.Lease[Token], error) {
-	token, err := c.AccessToken(ctx)
-	return renew.Until(token.Expiry, token), err
-}
-
-// credentialsError tells a request that had no token from one that failed.
-type credentialsError struct{ error }
-
 // post calls one of Google's custom methods.
-func (c *Client) post(ctx context.Context, target string, body, reply any) error {
+func post(ctx context.Context, client *http.Client, target string, body, reply any) error {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return err
@@ -119,7 +61,7 @@ func (c *Client) post(ctx context.Context, target string, body, reply any) error
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := c.authorized.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

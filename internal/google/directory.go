@@ -21,7 +21,7 @@ func (c *Client) Resolve(ctx context.Context, service string) ([]string, error) 
 			} `json:"endpoints"`
 		} `json:"service"`
 	}
-	if err := c.post(ctx, c.endpoints.base("servicedirectory", "")+"/v1/"+service+":resolve", request, &reply); err != nil {
+	if err := post(ctx, c.authorized, c.endpoints.base("servicedirectory", "")+"/v1/"+service+":resolve", request, &reply); err != nil {
 		return nil, explain("Service Directory", "roles/servicedirectory.viewer", err)
 	}
 	var endpoints []string

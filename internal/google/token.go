@@ -2,18 +2,17 @@ package google
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"net/url"
 	"regexp"
 	"time"
 
 	cloudauth "cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
-	"cloud.google.com/go/auth/credentials/idtoken"
 	"cloud.google.com/go/compute/metadata"
 
 	"github.com/toolgw/toolgw/auth"
@@ -32,12 +31,14 @@ type Token struct {
 
 var errNoCredentials = errors.New("no usable Application Default Credentials")
 
+func (c *Client) detectOptions() *credentials.DetectOptions {
+	return &credentials.DetectOptions{Scopes: []string{cloudPlatform}, Client: c.plain, Logger: silent}
+}
+
 // detect runs for every token. The library's credentials cache their token and
 // cannot be told that it was refused; this also picks up a rotated key file.
 func (c *Client) detect() (*cloudauth.Credentials, error) {
-	found, err := credentials.DetectDefault(&credentials.DetectOptions{
-		Scopes: []string{cloudPlatform}, Client: c.plain, Logger: silent,
-	})
+	found, err := credentials.DetectDefault(c.detectOptions())
 	if err == nil {
 		return found, nil
 	}
@@ -61,29 +62,6 @@ func (c *Client) AccessToken(ctx context.Context) (Token, error) {
 	}
 	token.QuotaProject, err = found.QuotaProjectID(ctx)
 	return token, err
-}
-
-// IDToken returns an ID token of the gateway's own identity.
-func (c *Client) IDToken(ctx context.Context, audience string) (Token, error) {
-	// The idtoken package would look in another order, and so could find another
-	// identity than the one that access tokens have.
-	found, err := c.detect()
-	if err != nil {
-		return Token{}, err
-	}
-	options := &idtoken.Options{Audience: audience, Client: c.plain, Logger: silent}
-	var file struct {
-		Type credentials.CredType `json:"type"`
-	}
-	if found.JSON() == nil {
-		found, err = idtoken.NewCredentials(options)
-	} else if err = json.Unmarshal(found.JSON(), &file); err == nil {
-		found, err = idtoken.NewCredentialsFromJSON(file.Type, found.JSON(), options)
-	}
-	if err != nil {
-		return Token{}, fmt.Errorf("credentials of type %q cannot give ID tokens; use a service account, as with gcloud auth application-default login --impersonate-service-account", file.Type)
-	}
-	return mint(ctx, found)
 }
 
 var errorCode = regexp.MustCompile(`"error"\s*:\s*"([a-z_]{3,48})"`)
@@ -125,9 +103,16 @@ func (c *Client) Impersonate(ctx context.Context, account string, scopes []strin
 		AccessToken string    `json:"accessToken"`
 		ExpireTime  time.Time `json:"expireTime"`
 	}
-	target := c.endpoints.base("iamcredentials", "") + "/v1/projects/-/serviceAccounts/" + url.PathEscape(account) + ":generateAccessToken"
-	if err := c.post(ctx, target, request, &reply); err != nil {
-		return Token{}, explain("IAM Credentials", "roles/iam.serviceAccountTokenCreator on that account", err)
+	if err := c.callIAM(ctx, c.authorized, account, "generateAccessToken", request, &reply); err != nil {
+		return Token{}, err
 	}
 	return Token{Value: auth.NewSecret(reply.AccessToken), Expiry: reply.ExpireTime}, nil
+}
+
+func (c *Client) callIAM(ctx context.Context, as *http.Client, account, method string, request, reply any) error {
+	target := c.endpoints.base("iamcredentials", "") + "/v1/projects/-/serviceAccounts/" + url.PathEscape(account) + ":" + method
+	if err := post(ctx, as, target, request, reply); err != nil {
+		return explain("IAM Credentials", "roles/iam.serviceAccountTokenCreator on that account", err)
+	}
+	return nil
 }

@@ -1,0 +1,71 @@
+package caller
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// claims is a decoded JSON object whose numbers keep every digit.
+type claims map[string]any
+
+func decodeExact(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func wantedClaims(raw map[string]json.RawMessage) (claims, error) {
+	wanted := claims{}
+	for _, name := range slices.Sorted(maps.Keys(raw)) {
+		var value any
+		err := decodeExact(raw[name], &value)
+		// Null would match every token that lacks the claim.
+		if list, isList := value.([]any); err != nil || value == nil || (isList && len(list) == 0) {
+			return nil, fmt.Errorf("the claim %q needs a value", name)
+		}
+		wanted[name] = value
+	}
+	return wanted, nil
+}
+
+// expiry is in the past where exp is missing.
+func (c claims) expiry() time.Time {
+	exp, _ := c["exp"].(json.Number)
+	seconds, _ := exp.Float64()
+	return time.Unix(int64(seconds), 0)
+}
+
+// Google's tokens may name their issuer without its scheme.
+func (c claims) issuedBy(issuer string) bool {
+	return c["iss"] == issuer || (issuer == "https://accounts.google.com" && c["iss"] == "accounts.google.com")
+}
+
+// differ names a claim that is not as wanted, or returns "".
+func (c claims) differ(wanted claims) string {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if !holds(c[name], wanted[name]) {
+			return name
+		}
+	}
+	// Some issuers let users write any address, and some send the flag as a string.
+	if verified := c["email_verified"]; wanted["email"] != nil && verified != nil && verified != true && verified != "true" {
+		return "email_verified"
+	}
+	return ""
+}
+
+// holds reports whether a claim is the wanted value or a list that has it, as
+// aud and groups are. Of a wanted list it must hold every member.
+func holds(claim, wanted any) bool {
+	if all, ok := wanted.([]any); ok {
+		return len(all) > 0 && !slices.ContainsFunc(all, func(one any) bool { return !holds(claim, one) })
+	}
+	equal := func(value any) bool { return value != nil && reflect.DeepEqual(value, wanted) }
+	list, _ := claim.([]any)
+	return equal(claim) || slices.ContainsFunc(list, equal)
+}
