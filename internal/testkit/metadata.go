@@ -12,7 +12,6 @@ import (
 const AccessToken = "metadata-access-token"
 
 // Metadata stands in for the metadata server of Google's compute platforms.
-// Its ID tokens carry the audience that was asked for, and no real signature.
 func Metadata() http.Handler {
 	const account = "GET /computeMetadata/v1/instance/service-accounts/default/"
 	routes := http.NewServeMux()
@@ -20,9 +19,7 @@ func Metadata() http.Handler {
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":3599,"token_type":"Bearer"}`, AccessToken)
 	})
 	routes.HandleFunc(account+"identity", func(w http.ResponseWriter, r *http.Request) {
-		claims, _ := json.Marshal(map[string]any{"aud": r.FormValue("audience"), "exp": time.Now().Add(time.Hour).Unix()})
-		encode := base64.RawURLEncoding.EncodeToString
-		fmt.Fprint(w, encode([]byte(`{"alg":"RS256","typ":"JWT"}`)), ".", encode(claims), ".", encode([]byte("unsigned")))
+		fmt.Fprint(w, IDToken(r.FormValue("audience")))
 	})
 	routes.HandleFunc("GET /computeMetadata/v1/project/project-id", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "test-project")
@@ -35,4 +32,12 @@ func Metadata() http.Handler {
 		}
 		routes.ServeHTTP(w, r)
 	})
+}
+
+// IDToken returns a JWT for the audience that lasts an hour. It has no real
+// signature.
+func IDToken(audience string) string {
+	claims, _ := json.Marshal(map[string]any{"aud": audience, "exp": time.Now().Add(time.Hour).Unix()})
+	encode := base64.RawURLEncoding.EncodeToString
+	return encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode(claims) + "." + encode([]byte("unsigned"))
 }
