@@ -1,0 +1,73 @@
+package admin
+
+import (
+	"encoding/json"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/toolgw/toolgw/internal/definition"
+)
+
+func (d door) createVersion(r *request) (proto.Message, error) {
+	body, err := r.body()
+	if err != nil {
+		return nil, err
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(body, &members); err != nil {
+		return nil, invalid("the body must be a JSON object with displayName and tool")
+	}
+	// The tool is read apart, by the same rules as the body of a create.
+	var snapshot *cxpb.Tool
+	var warnings []string
+	if tool := members["tool"]; tool != nil && string(tool) != "null" {
+		if snapshot, warnings, err = definition.Parse(tool); err != nil {
+			return nil, invalid("tool: %v", err)
+		}
+	}
+	delete(members, "tool")
+	rest, err := json.Marshal(members)
+	if err != nil {
+		return nil, err
+	}
+	version := &cxpb.ToolVersion{}
+	if err := protojson.Unmarshal(rest, version); err != nil {
+		return nil, invalid("the body is not a valid ToolVersion: %v", err)
+	}
+	if version, err = d.registry.CreateVersion(r.ctx, r.name, version.GetDisplayName(), snapshot); err != nil {
+		return nil, err
+	}
+	d.registry.Warn(r.ctx, r.name, warnings)
+	return version, nil
+}
+
+func (d door) listVersions(r *request) (proto.Message, error) {
+	names, err := d.registry.VersionNames(r.ctx, r.name)
+	if err != nil {
+		return nil, err
+	}
+	versions, next, err := page(r, names, func(i int) (*cxpb.ToolVersion, error) { return d.registry.GetVersion(r.ctx, names[i]) })
+	return &cxpb.ListToolVersionsResponse{ToolVersions: versions, NextPageToken: next}, err
+}
+
+func (d door) getVersion(r *request) (proto.Message, error) {
+	return d.registry.GetVersion(r.ctx, r.name)
+}
+
+func (d door) deleteVersion(r *request) (proto.Message, error) {
+	if _, err := r.force(); err != nil {
+		return nil, err
+	}
+	return &emptypb.Empty{}, d.registry.DeleteVersion(r.ctx, r.name)
+}
+
+func (d door) restoreVersion(r *request) (proto.Message, error) {
+	if err := r.decode(&cxpb.RestoreToolVersionRequest{}); err != nil {
+		return nil, err
+	}
+	tool, err := d.registry.RestoreVersion(r.ctx, r.name)
+	return &cxpb.RestoreToolVersionResponse{Tool: tool}, err
+}
