@@ -43,24 +43,14 @@ func inputSchema(written json.RawMessage) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return checked(object.JSON())
+	return object.JSON(), nil
 }
 
 func outputSchema(written json.RawMessage) (json.RawMessage, error) {
 	if len(written) == 0 || string(written) == "null" {
 		return nil, nil
 	}
-	converted, err := schema.FromGoogle(written)
-	if err != nil {
-		return nil, err
-	}
-	return checked(converted)
-}
-
-// checked finds at load the faults that would otherwise fail every call.
-func checked(converted json.RawMessage) (json.RawMessage, error) {
-	_, err := schema.Compile(converted, schema.Options{})
-	return converted, err
+	return schema.FromGoogle(written)
 }
 
 func at(field string, err error) error {

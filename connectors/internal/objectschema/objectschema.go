@@ -1,5 +1,5 @@
 // Package objectschema takes apart and puts together the JSON Schema of an
-// object. Whatever it does not touch keeps its order and its digits.
+// object. Whatever it does not touch keeps its digits.
 package objectschema
 
 import (
@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/toolgw/toolgw/internal/schema"
@@ -18,15 +19,13 @@ type Schema map[string]json.RawMessage
 // Parse reads a schema in any form that schema.FromGoogle does. None at all
 // stands for any object; one that no object could satisfy is an error.
 func Parse(raw json.RawMessage) (Schema, error) {
-	s := Schema{}
-	if trimmed := bytes.TrimSpace(raw); len(trimmed) > 0 && string(trimmed) != "null" {
-		converted, err := schema.FromGoogle(raw)
-		if err != nil {
-			return nil, err
-		}
-		if json.Unmarshal(converted, &s) != nil {
-			return nil, errors.New("a schema must be a JSON object")
-		}
+	converted, err := schema.FromGoogle(raw)
+	if err != nil {
+		return nil, err
+	}
+	var s Schema
+	if json.Unmarshal(converted, &s) != nil {
+		return nil, errors.New("a schema must be a JSON object")
 	}
 	if declared, ok := s["type"]; ok && !allowsObject(declared) {
 		return nil, fmt.Errorf("the type must be object, not %s", declared)
@@ -75,28 +74,21 @@ func (s Schema) SetProperties(properties []Property) {
 	}
 }
 
-// Properties lists the declared properties in their order, then those that are
-// required but not declared.
+// Properties lists, by name, the properties that are declared or required.
 func (s Schema) Properties() []Property {
 	var required []string
-	_ = json.Unmarshal(s["required"], &required) // an absent keyword requires nothing
-	var properties []Property
-	decoder := json.NewDecoder(bytes.NewReader(s["properties"]))
-	if open, _ := decoder.Token(); open == json.Delim('{') {
-		for decoder.More() {
-			token, _ := decoder.Token()
-			name, _ := token.(string)
-			var value json.RawMessage
-			if decoder.Decode(&value) != nil {
-				break
-			}
-			properties = append(properties, Property{name, value, slices.Contains(required, name)})
+	declared := map[string]json.RawMessage{}
+	// Parse has checked both keywords, so only an absent one fails here.
+	_ = json.Unmarshal(s["required"], &required)
+	_ = json.Unmarshal(s["properties"], &declared)
+	for _, name := range required {
+		if declared[name] == nil {
+			declared[name] = json.RawMessage("{}")
 		}
 	}
-	for _, name := range required {
-		if !slices.ContainsFunc(properties, func(p Property) bool { return p.Name == name }) {
-			properties = append(properties, Property{name, json.RawMessage("{}"), true})
-		}
+	var properties []Property
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		properties = append(properties, Property{name, declared[name], slices.Contains(required, name)})
 	}
 	return properties
 }
