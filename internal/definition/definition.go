@@ -28,8 +28,9 @@ type Set struct {
 	Agents   []*Agent
 	Warnings []Problem
 	Errors   []Problem
-	// Files are the paths on disk that were read besides those under the given
-	// paths, such as a schemaFile or certFile, so that they can be watched.
+	// Files are the paths on disk that definitions refer to, such as a schemaFile
+	// or certFile, so that they can be watched. Tool.ReadFile adds to them, so
+	// the list is whole once the tools are compiled.
 	Files []string
 }
 
@@ -52,6 +53,9 @@ type Tool struct {
 	Resource *cxpb.Tool
 	// Unsupported names the kind of a tool that the gateway cannot run.
 	Unsupported string
+	// NotConfigured says what an export left unfilled that no setting can supply.
+	// Such a tool is not compiled, and its calls fail with this message.
+	NotConfigured string
 
 	// Document is TextSchema as JSON, where loading has converted it already.
 	Document json.RawMessage

@@ -15,25 +15,20 @@ func ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(path, info, func() (io.ReadCloser, error) { return os.Open(path) })
-}
-
-// ReadFS is ReadFile in a file system.
-func ReadFS(fsys fs.FS, name string) ([]byte, error) {
-	info, err := fs.Stat(fsys, name)
+	data, err := Read(info, func() (io.ReadCloser, error) { return os.Open(path) })
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "read", Path: path, Err: Cause(err)}
 	}
-	return read(name, info, func() (io.ReadCloser, error) { return fsys.Open(name) })
+	return data, nil
 }
 
-func read(path string, info fs.FileInfo, open func() (io.ReadCloser, error)) ([]byte, error) {
-	refuse := func(cause error) ([]byte, error) { return nil, &fs.PathError{Op: "read", Path: path, Err: cause} }
+// Read is ReadFile for a file that is opened some other way, such as a zip's entry.
+func Read(info fs.FileInfo, open func() (io.ReadCloser, error)) ([]byte, error) {
 	if !info.Mode().IsRegular() {
-		return refuse(errors.New("not a regular file"))
+		return nil, errors.New("not a regular file")
 	}
 	if info.Size() > MaxBytes {
-		return refuse(errTooLarge)
+		return nil, errTooLarge
 	}
 	file, err := open()
 	if err != nil {
@@ -41,13 +36,10 @@ func read(path string, info fs.FileInfo, open func() (io.ReadCloser, error)) ([]
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
-	if err != nil {
-		return refuse(Cause(err))
-	}
 	if len(data) > MaxBytes {
-		return refuse(errTooLarge)
+		return nil, errTooLarge
 	}
-	return data, nil
+	return data, err
 }
 
 // Cause strips the operation and the path from a file's error, for a message

@@ -1,0 +1,234 @@
+// Package fields reads the JSON of hand-written files field by field. It takes
+// camelCase and snake_case, collects every fault with the path of its field,
+// and never quotes a value, which could be a secret.
+package fields
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Report collects the faults of one file.
+type Report struct {
+	Errors, Warnings []string
+}
+
+// Root starts reading a document, which must be valid JSON with no repeated key.
+func (r *Report) Root(document json.RawMessage) Value {
+	return Value{JSON: document, report: r}
+}
+
+// Err joins the errors. It is nil where there are none.
+func (r *Report) Err() error {
+	faults := make([]error, len(r.Errors))
+	for i, message := range r.Errors {
+		faults[i] = errors.New(message)
+	}
+	return errors.Join(faults...)
+}
+
+// Value is a place in a document. Its readers take an absent or null value for
+// the zero value, and report one of another type.
+type Value struct {
+	// JSON is nil where the field is absent.
+	JSON json.RawMessage
+	// Key is the name of the member that holds the value, as written.
+	Key    string
+	Path   string
+	report *Report
+}
+
+// Errorf reports an error in this value.
+func (v Value) Errorf(format string, args ...any) {
+	v.report.Errors = append(v.report.Errors, v.message(format, args...))
+}
+
+// Warnf reports a warning about this value.
+func (v Value) Warnf(format string, args ...any) {
+	v.report.Warnings = append(v.report.Warnings, v.message(format, args...))
+}
+
+func (v Value) message(format string, args ...any) string {
+	if v.Path == "" {
+		return fmt.Sprintf(format, args...)
+	}
+	return v.Path + ": " + fmt.Sprintf(format, args...)
+}
+
+// Quiet returns the value with its faults going nowhere, for a first look.
+func (v Value) Quiet() Value {
+	v.report = new(Report)
+	return v
+}
+
+// Kind is the first byte of the value's JSON, '0' for any number, and 0 where it is absent.
+func (v Value) Kind() jsontext.Kind { return jsontext.Value(v.JSON).Kind() }
+
+// IsSet reports whether the value is present and not null.
+func (v Value) IsSet() bool { return v.JSON != nil && v.Kind() != 'n' }
+
+// Expected reports that the value is not what it must be.
+func (v Value) Expected(what string) {
+	found := map[jsontext.Kind]string{'{': "an object", '[': "a list", '"': "a string", '0': "a number", 't': "a boolean", 'f': "a boolean"}[v.Kind()]
+	switch {
+	case found == "":
+		v.Errorf("has no value; it must be %s", what)
+	case what == "a string" && v.Kind() != '{' && v.Kind() != '[':
+		v.Errorf("must be a string, not %s; put it in quotes", found)
+	default:
+		v.Errorf("must be %s, not %s", what, found)
+	}
+}
+
+func (v Value) is(kind jsontext.Kind, what string) bool {
+	if v.IsSet() && v.Kind() != kind {
+		v.Expected(what)
+	}
+	return v.Kind() == kind
+}
+
+// Text reads a string.
+func (v Value) Text() string {
+	if !v.is('"', "a string") {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, v.JSON) // The document is valid.
+	return string(text)
+}
+
+// Bool reads true or false.
+func (v Value) Bool() bool {
+	return v.Kind() != 'f' && v.is('t', "true or false")
+}
+
+// Items reads a list.
+func (v Value) Items() []Value {
+	if !v.is('[', "a list") {
+		return nil
+	}
+	var items []Value
+	for i, raw := range children(v.JSON) {
+		item := v.Index(i)
+		item.JSON = raw
+		items = append(items, item)
+	}
+	return items
+}
+
+// Index names an item of the value without reading it, to report a fault there.
+func (v Value) Index(i int) Value {
+	return Value{Path: v.Path + "[" + strconv.Itoa(i) + "]", report: v.report}
+}
+
+// Members reads an object, in the order written.
+func (v Value) Members() []Value {
+	if !v.is('{', "an object") {
+		return nil
+	}
+	parts := children(v.JSON)
+	members := make([]Value, 0, len(parts)/2)
+	for i := 0; i+1 < len(parts); i += 2 {
+		key, _ := jsontext.AppendUnquote(nil, parts[i]) // The document is valid.
+		member := v.At(string(key))
+		member.JSON = parts[i+1]
+		members = append(members, member)
+	}
+	return members
+}
+
+var (
+	plainKey = regexp.MustCompile(`^[\w$-]+$`)
+	// In YAML's flow style, {apiKey:s3cret} is a key with no value.
+	gluedValue = regexp.MustCompile(`(?s)^([A-Za-z_]+[:=]).+`)
+)
+
+// At names a member of the value without reading it, to report a fault there.
+func (v Value) At(key string) Value {
+	member := Value{Key: key, report: v.report}
+	switch {
+	case !plainKey.MatchString(key):
+		member.Path = fmt.Sprintf("%s[%.200q]", v.Path, gluedValue.ReplaceAllString(key, "$1..."))
+	case v.Path == "":
+		member.Path = key
+	default:
+		member.Path = v.Path + "." + key
+	}
+	return member
+}
+
+// Get looks up a field by its camelCase name and reports nothing.
+func (v Value) Get(name string) Value {
+	for _, member := range v.Quiet().Members() {
+		if member.Is(name) {
+			member.report = v.report
+			return member
+		}
+	}
+	return v.At(name)
+}
+
+// Is reports whether the value's key is that camelCase name or its snake_case.
+func (v Value) Is(name string) bool { return v.Key == name || Camel(v.Key) == name }
+
+// Camel turns snake_case into camelCase, as protobuf names a field in JSON.
+func Camel(key string) string {
+	words := strings.Split(key, "_")
+	for i, word := range words {
+		if word == "" {
+			return key
+		}
+		if i > 0 {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
+}
+
+// children slices an array into its items, or an object into its keys and values.
+func children(raw json.RawMessage) []json.RawMessage {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true))
+	if _, err := decoder.ReadToken(); err != nil {
+		return nil
+	}
+	var parts []json.RawMessage
+	for {
+		value, err := decoder.ReadValue()
+		if err != nil { // The closing bracket.
+			return parts
+		}
+		end := int(decoder.InputOffset())
+		parts = append(parts, raw[end-len(value):end:end])
+	}
+}
+
+// Object writes members as a JSON object.
+func Object(members []Value) json.RawMessage {
+	out := []byte{'{'}
+	for i, member := range members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out, _ = jsontext.AppendQuote(out, member.Key) // Keys come from valid JSON.
+		out = append(append(out, ':'), member.JSON...)
+	}
+	return append(out, '}')
+}
+
+// List writes items as a JSON array.
+func List(items []Value) json.RawMessage {
+	out := []byte{'['}
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item.JSON...)
+	}
+	return append(out, ']')
+}
