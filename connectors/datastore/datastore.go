@@ -35,6 +35,12 @@ type Options struct {
 	Description string
 	// Endpoint replaces the Discovery Engine host of every store's location.
 	Endpoint string
+
+	// Engine names a search engine to search as well, with all its data stores.
+	Engine string
+	// Filters holds, by the name of a store or of the engine, a filter that every
+	// search of it has. A call's own filter can only narrow it.
+	Filters map[string]string
 }
 
 // Compile checks the stores' names and returns a tool with one action. It
@@ -43,14 +49,21 @@ func Compile(spec *cxpb.Tool_DataStoreTool, opts Options) (*connectors.Tool, err
 	tool := &connectors.Tool{}
 	var all stores
 	var faults []error
-	for i, connection := range spec.GetDataStoreConnections() {
-		s, err := newStore(connection, opts.Endpoint)
+	add := func(field, name string, asked content, forms ...string) {
+		s, err := newStore(name, forms, asked, opts)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("dataStoreSpec.dataStoreConnections[%d].dataStore: %w", i, err))
+			faults = append(faults, fmt.Errorf("%s: %w", field, err))
 		} else if !slices.Contains(all, s) {
 			all = append(all, s)
 			tool.Servers = append(tool.Servers, string(s.api))
 		}
+	}
+	for i, connection := range spec.GetDataStoreConnections() {
+		add(fmt.Sprintf("dataStoreSpec.dataStoreConnections[%d].dataStore", i), connection.GetDataStore(), contentOf(connection),
+			"projects/*/locations/*/collections/*/dataStores/*", "projects/*/locations/*/dataStores/*")
+	}
+	if opts.Engine != "" {
+		add("engineSource.engine", opts.Engine, documentContent, "projects/*/locations/*/collections/*/engines/*")
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err

@@ -233,3 +233,38 @@ func TestARefusedSearchAsksForLess(t *testing.T) {
 		})
 	}
 }
+
+func TestAFixedFilterIsNeverGivenUp(t *testing.T) {
+	const (
+		engine = "projects/p/locations/global/collections/default_collection/engines/e"
+		fixed  = `team: ANY("a")`
+	)
+	tool, err := datastore.Compile(spec(), datastore.Options{Engine: engine, Filters: map[string]string{engine: fixed}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for asked, want := range map[string][]string{
+		``:                        {fixed},
+		`a: ANY("\")'") OR b > 1`: {`(` + fixed + `) AND (a: ANY("\")'") OR b > 1)`},
+		`invalid`:                 {`(` + fixed + `) AND (invalid)`, fixed},
+		`a > 1) OR (b > 1`:        {fixed},
+		`a: ANY('(')) OR (')'`:    {fixed},
+		`a: ANY("b`:               {fixed},
+	} {
+		var got []string
+		google := kindtest.NewGoogle(t, func(_ context.Context, r *connectors.Request) (int, string) {
+			var body struct{ Filter string }
+			if err := json.Unmarshal(r.Body, &body); err != nil || !strings.HasPrefix(r.URL.Path, "/v1/"+engine+"/") {
+				t.Errorf("sent %s %s", r.URL, r.Body)
+			}
+			if got = append(got, body.Filter); strings.Contains(body.Filter, "invalid") {
+				return kindtest.Refusal(http.StatusBadRequest, "INVALID_ARGUMENT", "Invalid filter syntax")
+			}
+			return http.StatusOK, "{}"
+		})
+		input := fmt.Sprintf(`{"requestBody":{"query":"q","filter":%q}}`, asked)
+		if _, err := tool.Actions[0].Run(t.Context(), google, &connectors.Call{Input: json.RawMessage(input)}); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: sent %q, %v; want %q", asked, got, err, want)
+		}
+	}
+}

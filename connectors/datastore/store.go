@@ -35,15 +35,28 @@ var (
 	recordContent = content{}
 )
 
+func contentOf(connection *cxpb.DataStoreConnection) content {
+	switch {
+	case connection.GetDataStoreType() == cxpb.DataStoreType_STRUCTURED:
+		return recordContent
+	case connection.GetDocumentProcessingMode() == cxpb.DocumentProcessingMode_CHUNKS:
+		return chunkContent
+	default:
+		return documentContent
+	}
+}
+
+// store is a data store or an engine: Google searches both alike.
 type store struct {
 	api     googlerest.API
 	name    string
 	content content
+	// filter is part of every search.
+	filter string
 }
 
-func newStore(connection *cxpb.DataStoreConnection, endpoint string) (store, error) {
-	name, err := googlerest.ParseName(connection.GetDataStore(),
-		"projects/*/locations/*/collections/*/dataStores/*", "projects/*/locations/*/dataStores/*")
+func newStore(written string, forms []string, asked content, opts Options) (store, error) {
+	name, err := googlerest.ParseName(written, forms...)
 	if err != nil {
 		return store{}, err
 	}
@@ -51,15 +64,8 @@ func newStore(connection *cxpb.DataStoreConnection, endpoint string) (store, err
 	if name.Location != "global" {
 		host = name.Location + "-" + host
 	}
-	s := store{name: name.Full, content: documentContent}
-	switch {
-	case connection.GetDataStoreType() == cxpb.DataStoreType_STRUCTURED:
-		s.content = recordContent
-	case connection.GetDocumentProcessingMode() == cxpb.DocumentProcessingMode_CHUNKS:
-		s.content = chunkContent
-	}
-	s.api, err = googlerest.NewAPI(endpoint, host)
-	return s, err
+	api, err := googlerest.NewAPI(opts.Endpoint, host)
+	return store{api: api, name: name.Full, content: asked, filter: opts.Filters[name.Full]}, err
 }
 
 func searchPath(store string) string {
@@ -74,10 +80,10 @@ type searchRequest struct {
 }
 
 // search asks for less each time Google finds fault with the request. Like
-// Dialogflow it ignores an invalid filter, but it gives the filter up only
-// once Google has blamed it or has refused the plainest search that has it.
+// Dialogflow it ignores an invalid filter, but it gives the call's filter up
+// only once Google has blamed it or has refused the plainest search that has it.
 func (s store) search(ctx context.Context, sender connectors.Sender, q question) (findings, error) {
-	request := searchRequest{Query: q.Query, Filter: q.Filter, PageSize: resultsPerStore}
+	request := searchRequest{Query: q.Query, Filter: narrowed(s.filter, q.Filter), PageSize: resultsPerStore}
 	spec := s.content.full
 	for {
 		if spec != "" {
@@ -95,11 +101,11 @@ func (s store) search(ctx context.Context, sender connectors.Sender, q question)
 			Error struct{ Status, Message string }
 		}
 		_ = json.Unmarshal(answer.Body, &envelope) // an answer in another form blames nothing
-		suspectFilter := request.Filter != "" && envelope.Error.Status != "FAILED_PRECONDITION"
+		suspectFilter := request.Filter != s.filter && envelope.Error.Status != "FAILED_PRECONDITION"
 		blamed := strings.Contains(strings.ToLower(envelope.Error.Message), "filter")
 		switch {
 		case suspectFilter && (blamed || spec == s.content.basic):
-			request.Filter, spec = "", s.content.full
+			request.Filter, spec = s.filter, s.content.full
 		case spec != s.content.basic:
 			spec = s.content.basic
 		default:

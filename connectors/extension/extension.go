@@ -43,8 +43,7 @@ func Compile(spec *cxpb.Tool_ExtensionTool, opts Options) (*connectors.Tool, err
 		return nil, err
 	}
 	e := extension{api: api, path: "/v1beta1/" + name.Full}
-	actions := &googlerest.Lookup[[]*connectors.Action]{Read: e.discover}
-	return &connectors.Tool{Discover: actions.Get, Servers: []string{string(api)}, Warnings: []string{shutdownWarning}}, nil
+	return &connectors.Tool{Discover: e.discover, Servers: []string{string(api)}, Warnings: []string{shutdownWarning}}, nil
 }
 
 type extension struct {

@@ -20,6 +20,8 @@ import (
 
 // Options are what a tool's specification does not say.
 type Options struct {
+	// Description is the tool's. Each action carries it after its own summary.
+	Description string
 	// ConnectorsEndpoint and IntegrationsEndpoint replace Google's hosts.
 	ConnectorsEndpoint, IntegrationsEndpoint string
 	// These name the members of dynamicAuthConfig that carry the values of a
@@ -72,7 +74,7 @@ func Compile(spec *cxpb.Tool_ConnectorTool, opts Options) (*connectors.Tool, err
 			described[op.resource] = &googlerest.Lookup[*description]{Read: op.describe}
 		}
 		op.described = described[op.resource]
-		tool.Actions = append(tool.Actions, op.action())
+		tool.Actions = append(tool.Actions, op.action(opts.Description))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err

@@ -82,9 +82,9 @@ func newOperation(c *connection, entry *cxpb.Tool_ConnectorTool_Action) (*operat
 	return op, nil
 }
 
-func (op *operation) action() *connectors.Action {
+func (op *operation) action(description string) *connectors.Action {
 	action := &connectors.Action{
-		Name: op.name, Summary: fmt.Sprintf(op.verb.summary, op.subject),
+		Name: op.name, Summary: fmt.Sprintf(op.verb.summary, op.subject), Description: description,
 		Method: op.verb.method, Path: op.path("{id}"),
 		InputSchema: op.inputSchema, Run: op.run, ValidatesInput: true,
 	}

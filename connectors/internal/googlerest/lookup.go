@@ -47,9 +47,7 @@ func (l *Lookup[T]) Get(ctx context.Context, sender connectors.Sender) (T, error
 			}
 		case <-ctx.Done():
 			var none T
-			return none, &connectors.Error{
-				Reason: connectors.UpstreamTimeout, Message: "Google did not describe the tool in time", Cause: ctx.Err(),
-			}
+			return none, Failure(connectors.UpstreamUnreachable, "the call ended while it waited for Google to describe the tool, so nothing was sent")
 		}
 	}
 }
