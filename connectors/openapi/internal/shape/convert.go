@@ -1,0 +1,198 @@
+package shape
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/media"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/source"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
+)
+
+// Options say how a document's schemas are read.
+type Options struct {
+	Dialect Dialect
+	// StrictBindings hides every bound value from models.
+	StrictBindings bool
+	// Context holds the values of $context.NAME that are the same for every call.
+	Context map[string]string
+	// OnExample, if set, is told of each example that a schema gives.
+	OnExample func(s *Schema, example *tree.Node)
+}
+
+// Converter turns the schemas of one document into Schemas, each once, so its
+// work grows with the document and not with the number of references. It is not
+// safe for concurrent use.
+type Converter struct {
+	opts  Options
+	files *source.Files
+	flaws *flaw.List
+
+	converted map[*tree.Node]*Schema
+	// batch holds the schemas met since Convert was called. A queue stands in
+	// for recursion, since a chain of references can be as long as the document.
+	batch    []pending
+	names    map[string]int
+	patterns map[string]error
+	// unbound holds ignored parts of the document that lead to no binding.
+	unbound map[*tree.Node]bool
+	// depths holds the schemas that are settled, each with the length of the
+	// longest chain of schemas that it applies to one value.
+	depths map[*Schema]int
+}
+
+type pending struct {
+	node   *tree.Node
+	schema *Schema
+}
+
+// NewConverter makes a Converter that notes in flaws what it ignores.
+func NewConverter(files *source.Files, flaws *flaw.List, opts Options) *Converter {
+	return &Converter{
+		opts: opts, files: files, flaws: flaws,
+		converted: map[*tree.Node]*Schema{}, names: map[string]int{}, patterns: map[string]error{},
+		unbound: map[*tree.Node]bool{}, depths: map[*Schema]int{},
+	}
+}
+
+// Convert gives the schema at n, which may be absent. A 2.0 parameter is its
+// own schema.
+func (c *Converter) Convert(n *tree.Node) *Schema {
+	if n == nil {
+		return Anything()
+	}
+	s := c.schemaAt(n)
+	for i := 0; i < len(c.batch); i++ {
+		c.read(c.batch[i].node, c.batch[i].schema)
+	}
+	c.settle()
+	c.batch = c.batch[:0]
+	return s
+}
+
+func (c *Converter) schemaAt(n *tree.Node) *Schema {
+	s := c.converted[n]
+	if s == nil {
+		s = &Schema{}
+		c.converted[n] = s
+		c.batch = append(c.batch, pending{n, s})
+	}
+	return s
+}
+
+func (c *Converter) read(n *tree.Node, s *Schema) {
+	if n.Kind() != tree.Object {
+		if s.never = n.Kind() == tree.Bool && !n.IsTrue(); n.Kind() != tree.Bool {
+			c.flaws.Add(n, "a schema that is not an object is ignored")
+		}
+		return
+	}
+	s.binding = c.Binding(n)
+	s.hasBindings = s.binding != nil
+	// Before 3.1 a $ref stands for the whole object.
+	onlyRef := c.opts.Dialect != OpenAPI31 && n.Get("$ref").Kind() == tree.String
+	for _, member := range n.Members() {
+		c.readKeyword(s, member, onlyRef)
+	}
+	if s.keyword("contentMediaType") != nil && s.keyword("contentEncoding") == nil {
+		s.binary = s.binary || !media.IsText(s.keyword("contentMediaType").(string))
+	}
+	s.unread = s.err != nil
+	if !onlyRef {
+		c.readDiscriminator(s, n.Get("discriminator"))
+	}
+}
+
+func (c *Converter) readRef(s *Schema, ref *tree.Node) bool {
+	if ref.Kind() != tree.String {
+		s.err = fmt.Errorf("the $ref at %s is not a string", ref.Parent())
+		return true
+	}
+	if ref.Text() == sessionIDRef {
+		s.keywords = append(s.keywords, keyword{"type", "string"})
+		return true
+	}
+	target, err := c.files.Resolve(ref.Parent(), ref.Text())
+	if err != nil {
+		s.err = err
+		return true
+	}
+	referred := c.schemaAt(schemaWithin(target))
+	c.name(referred, target.Key())
+	if s.child("$ref", "") != nil {
+		// Both $ref and $dynamicRef apply.
+		s.children = append(s.children, child{"allOf", "", referred})
+	} else {
+		s.children = append(s.children, child{"$ref", "", referred})
+	}
+	return true
+}
+
+// schemaWithin mends a reference to the parameter, body or response that holds
+// the schema which was meant.
+func schemaWithin(n *tree.Node) *tree.Node {
+	if n.Get("type") != nil || n.Get("properties") != nil {
+		return n
+	}
+	holder := n
+	if types := n.Get("content").Members(); len(types) > 0 {
+		holder = types[0]
+	}
+	if inner := holder.Get("schema"); inner.Kind() == tree.Object {
+		return inner
+	}
+	return n
+}
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// name gives s a name for $defs that needs no escaping. It holds no dot, which
+// leaves the names with one to a Renderer's variants.
+func (c *Converter) name(s *Schema, wanted string) {
+	if s.name != "" {
+		return
+	}
+	if wanted = notInName.ReplaceAllString(wanted, "_"); wanted == "" {
+		wanted = "schema"
+	}
+	for s.name = wanted; c.names[s.name] > 0; s.name = wanted + "_" + strconv.Itoa(c.names[wanted]) {
+		c.names[wanted]++
+	}
+	c.names[s.name] = 1
+}
+
+// readDiscriminator notes which value of the property picks which branch: those
+// of the mapping, and the name of each branch that the mapping leaves out.
+func (c *Converter) readDiscriminator(s *Schema, n *tree.Node) {
+	property := n.Get("propertyName").Text()
+	if property == "" {
+		return
+	}
+	values := map[*tree.Node][]string{}
+	for _, entry := range n.Get("mapping").Members() {
+		target := c.files.Root.Get("components").Get("schemas").Get(entry.Text())
+		if target == nil {
+			target, _ = c.files.Resolve(n, entry.Text())
+		}
+		values[target] = append(values[target], entry.Key())
+	}
+	for _, branch := range slices.Concat(n.Parent().Get("oneOf").Items(), n.Parent().Get("anyOf").Items()) {
+		if branch.Get("$ref") == nil || c.converted[branch] == nil {
+			continue
+		}
+		target, err := c.files.Resolve(branch, branch.Get("$ref").Text())
+		if err != nil {
+			continue
+		}
+		if values[target] == nil {
+			values[target] = []string{target.Key()}
+		}
+		for _, value := range values[target] {
+			s.discriminator = property
+			s.children = append(s.children, child{"discriminator", value, c.converted[branch]})
+		}
+	}
+}

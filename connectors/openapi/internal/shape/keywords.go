@@ -1,0 +1,363 @@
+package shape
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
+	"github.com/toolgw/toolgw/internal/schema"
+)
+
+// rule says which dialects have a keyword, and how its value is read.
+type rule struct {
+	dialects Dialect
+	// read reports false for a value that the keyword cannot have. It is nil
+	// for a keyword that means nothing to a request.
+	read func(*Converter, *Schema, *tree.Node) bool
+}
+
+const (
+	since30      = OpenAPI30 | OpenAPI31
+	before31     = Swagger2 | OpenAPI30
+	everyDialect = Swagger2 | since30
+)
+
+var rules = rulesByKeyword(map[string]rule{
+	"$ref":                              {everyDialect, (*Converter).readRef},
+	"$dynamicRef":                       {OpenAPI31, (*Converter).readRef},
+	"type":                              {everyDialect, (*Converter).readType},
+	"enum":                              {everyDialect, (*Converter).readEnum},
+	"const":                             {OpenAPI31, (*Converter).readValue},
+	"default":                           {everyDialect, (*Converter).readValue},
+	"example":                           {everyDialect, (*Converter).readExamples},
+	"examples":                          {OpenAPI31, (*Converter).readExamples},
+	"title description format":          {everyDialect, (*Converter).readText},
+	"contentEncoding contentMediaType":  {OpenAPI31, (*Converter).readText},
+	"pattern":                           {everyDialect, (*Converter).readPattern},
+	"minimum maximum multipleOf":        {everyDialect, (*Converter).readBound},
+	"exclusiveMinimum exclusiveMaximum": {everyDialect, (*Converter).readExclusive},
+	"minContains maxContains":           {OpenAPI31, (*Converter).readCount},
+	"readOnly uniqueItems":              {everyDialect, (*Converter).readFlag},
+	"deprecated":                        {since30, (*Converter).readFlag},
+	"nullable":                          {OpenAPI30, (*Converter).readFlag},
+	"x-nullable":                        {Swagger2, (*Converter).readFlag},
+	"required":                          {everyDialect, (*Converter).readRequired},
+	"dependentRequired":                 {OpenAPI31, (*Converter).readDependentRequired},
+	"items":                             {everyDialect, (*Converter).readItems},
+	"additionalProperties":              {everyDialect, (*Converter).readSchema},
+	"not":                               {since30, (*Converter).readSchema},
+	"allOf":                             {everyDialect, (*Converter).readSchemaList},
+	"anyOf oneOf":                       {since30, (*Converter).readSchemaList},
+	"prefixItems":                       {OpenAPI31, (*Converter).readSchemaList},
+	"properties":                        {everyDialect, (*Converter).readSchemaMap},
+
+	"patternProperties dependentSchemas":                                         {OpenAPI31, (*Converter).readSchemaMap},
+	"minLength maxLength minItems maxItems minProperties maxProperties":          {everyDialect, (*Converter).readCount},
+	"if then else contains propertyNames unevaluatedItems unevaluatedProperties": {OpenAPI31, (*Converter).readSchema},
+
+	"discriminator xml externalDocs writeOnly $defs definitions":            {everyDialect, nil},
+	"$id $schema $anchor $dynamicAnchor $comment $vocabulary contentSchema": {OpenAPI31, nil},
+	// Drafts of JSON Schema that no version of OpenAPI took up have these.
+	"additionalItems dependencies $recursiveRef $recursiveAnchor": {0, nil},
+})
+
+func rulesByKeyword(grouped map[string]rule) map[string]rule {
+	single := map[string]rule{}
+	for names, r := range grouped {
+		for name := range strings.FieldsSeq(names) {
+			single[name] = r
+		}
+	}
+	return single
+}
+
+// parameterFields are the members that a parameter which is its own schema has
+// as a parameter.
+var parameterFields = []string{"name", "in", "required", "collectionFormat", "allowEmptyValue", "style", "explode", "allowReserved"}
+
+// besideRef are the keywords that count beside a $ref in every version: they
+// refuse no value, and authors mean them.
+var besideRef = []string{"$ref", "description", "title", "default", "example", "nullable", "x-nullable", "readOnly", "deprecated"}
+
+func (c *Converter) readKeyword(s *Schema, n *tree.Node, onlyRef bool) {
+	name := n.Key()
+	r, known := rules[name]
+	switch {
+	case slices.Contains(parameterFields, name) && (name == "collectionFormat" || n.Parent().Get("in").Kind() == tree.String):
+	case strings.HasPrefix(name, "x-") && r.dialects&c.opts.Dialect == 0:
+	case !known && c.opts.Dialect == OpenAPI31:
+		// JSON Schema 2020-12 takes an unknown keyword for an annotation.
+	case r.dialects&c.opts.Dialect == 0:
+		c.ignore(s, n, "is not part of "+c.opts.Dialect.String())
+	case r.read == nil:
+	case onlyRef && !slices.Contains(besideRef, name):
+		c.ignore(s, n, "stands beside a $ref, where "+c.opts.Dialect.String()+" gives it no meaning,")
+	case !r.read(c, s, n):
+		c.ignore(s, n, "has a value that "+c.opts.Dialect.String()+" does not allow")
+	}
+}
+
+func (c *Converter) ignore(s *Schema, n *tree.Node, why string) {
+	c.flaws.Add(n.Parent(), "the schema keyword %q %s and is ignored", n.Key(), why)
+	if s.err == nil && c.leadsToBinding(n) {
+		s.err = fmt.Errorf("a session value is bound under %s, which is ignored", n)
+	}
+}
+
+func (s *Schema) set(name string, value any) bool {
+	s.keywords = append(s.keywords, keyword{name, value})
+	return true
+}
+
+func (c *Converter) readType(s *Schema, n *tree.Node) bool {
+	if n.Text() == "file" {
+		s.binary = true
+		return s.set("type", "string")
+	}
+	// 3.0 has neither lists of types nor "null"; the drafts before and after have both.
+	allowed := func(name *tree.Node) bool {
+		return typeKinds[name.Text()] != 0 && (name.Text() != "null" || c.opts.Dialect != OpenAPI30)
+	}
+	if n.Kind() != tree.Array {
+		return allowed(n) && s.set("type", n.Text())
+	}
+	var names []any
+	for _, item := range n.Items() {
+		name := item.Text()
+		if item.Kind() == tree.Null {
+			name = "null" // YAML reads an unquoted null as the value.
+		} else if !allowed(item) {
+			return false
+		}
+		if !slices.Contains(names, any(name)) {
+			names = append(names, name)
+		}
+	}
+	return c.opts.Dialect != OpenAPI30 && len(names) > 0 && s.set("type", names)
+}
+
+func (c *Converter) readEnum(s *Schema, n *tree.Node) bool {
+	if len(n.Items()) == 0 || !numbersInRange(n) {
+		return false
+	}
+	values := n.Value().([]any)
+	// With quotes left out or put in by mistake, no value could be both of the
+	// type and in the list.
+	wanted := typeKinds[n.Parent().Get("type").Text()]
+	for i, item := range n.Items() {
+		switch spelled := item.Kind() == tree.String && Spells(item.Text()); {
+		case wanted.Has(String) && (item.Kind() == tree.Number || item.Kind() == tree.Bool):
+			values[i] = item.Text()
+		case spelled && wanted.Has(Number|Boolean):
+			if value, err := schema.Decode([]byte(item.Text())); err == nil {
+				values[i] = value
+			}
+		default:
+			continue
+		}
+		c.flaws.Add(n, "an enum lists a value of another type than its schema's; it is read as that type")
+	}
+	return s.set("enum", values)
+}
+
+func (c *Converter) readValue(s *Schema, n *tree.Node) bool {
+	return numbersInRange(n) && s.set(n.Key(), n.Value())
+}
+
+// numbersInRange reports whether the numbers in n are within the bounds of a
+// call's input. Comparing with a larger one can take seconds.
+func numbersInRange(n *tree.Node) bool {
+	inRange := true
+	n.Walk(func(n *tree.Node) {
+		if n.Kind() == tree.Number && (len(n.Text()) > 20 || strings.ContainsAny(n.Text(), "eE")) {
+			_, err := schema.Decode([]byte(n.Text()))
+			inRange = inRange && err == nil
+		}
+	})
+	return inRange
+}
+
+func (c *Converter) readExamples(s *Schema, n *tree.Node) bool {
+	examples := []*tree.Node{n}
+	if n.Key() == "examples" {
+		if examples = n.Items(); n.Kind() != tree.Array {
+			return false
+		}
+	}
+	var shown []any
+	for _, example := range examples {
+		if c.opts.OnExample != nil {
+			c.opts.OnExample(s, example)
+		}
+		// An example of a whole object would show models the members hidden from them.
+		if example.Text() != "" && numbersInRange(example) {
+			shown = append(shown, example.Value())
+		}
+	}
+	return shown == nil || s.set("examples", shown)
+}
+
+func (c *Converter) readText(s *Schema, n *tree.Node) bool {
+	switch {
+	case n.Kind() == tree.Array || n.Kind() == tree.Object:
+		return false
+	case n.Key() == "format" && n.Text() == "binary":
+		s.binary = true
+	}
+	return n.Text() == "" || s.set(n.Key(), n.Text())
+}
+
+func (c *Converter) readPattern(s *Schema, n *tree.Node) bool {
+	return n.Kind() == tree.String && (!c.compiles(n, n.Text()) || s.set("pattern", n.Text()))
+}
+
+func (c *Converter) compiles(at *tree.Node, pattern string) bool {
+	err, known := c.patterns[pattern]
+	if !known {
+		err = schema.CheckPattern(pattern)
+		c.patterns[pattern] = err
+	}
+	if err != nil {
+		c.flaws.Add(at, "a pattern that is not an ECMA-262 regular expression is ignored")
+	}
+	return err == nil
+}
+
+func (c *Converter) readBound(s *Schema, n *tree.Node) bool {
+	if n.Kind() != tree.Number || !numbersInRange(n) {
+		return false
+	}
+	name := n.Key()
+	if name == "multipleOf" {
+		if value, _ := strconv.ParseFloat(n.Text(), 64); value <= 0 {
+			return false
+		}
+	} else if exclusive := "exclusiveM" + name[1:]; c.opts.Dialect&before31 != 0 && n.Parent().Get(exclusive).IsTrue() {
+		name = exclusive
+	}
+	return s.set(name, json.Number(n.Text()))
+}
+
+func (c *Converter) readExclusive(s *Schema, n *tree.Node) bool {
+	if c.opts.Dialect&before31 != 0 {
+		return n.Kind() == tree.Bool // It qualifies minimum or maximum.
+	}
+	return n.Kind() == tree.Number && c.readValue(s, n)
+}
+
+func (c *Converter) readCount(s *Schema, n *tree.Node) bool {
+	count, err := strconv.ParseFloat(n.Text(), 64)
+	if n.Kind() != tree.Number || err != nil || count < 0 || count != math.Trunc(count) {
+		return false
+	}
+	// No input is anywhere near that long, and the count then fits an int.
+	return s.set(n.Key(), json.Number(strconv.Itoa(int(min(count, math.MaxInt32)))))
+}
+
+func (c *Converter) readFlag(s *Schema, n *tree.Node) bool {
+	switch {
+	case n.Kind() != tree.Bool:
+		return false
+	case !n.IsTrue():
+	case n.Key() == "readOnly":
+		s.readOnly = true
+	case strings.HasSuffix(n.Key(), "nullable"):
+		s.nullable = true
+	default:
+		s.set(n.Key(), true)
+	}
+	return true
+}
+
+// names reads a list of property names, without repeats.
+func names(n *tree.Node) (list []string, ok bool) {
+	seen := map[string]bool{}
+	for _, item := range n.Items() {
+		if item.Kind() != tree.String && item.Text() == "" {
+			return nil, false
+		}
+		if !seen[item.Text()] {
+			seen[item.Text()] = true
+			list = append(list, item.Text())
+		}
+	}
+	return list, n.Kind() == tree.Array
+}
+
+func (c *Converter) readRequired(s *Schema, n *tree.Node) (ok bool) {
+	if n.Kind() == tree.Bool {
+		c.flaws.Add(n.Parent(), `"required: true" or "required: false" on a property is ignored; list the name under its object's "required"`)
+		return true
+	}
+	s.required, ok = names(n)
+	return ok
+}
+
+func (c *Converter) readDependentRequired(s *Schema, n *tree.Node) bool {
+	dependents := map[string]any{}
+	for _, member := range n.Members() {
+		list, ok := names(member)
+		if !ok {
+			return false
+		}
+		dependents[member.Key()] = jsonList(list)
+	}
+	return n.Kind() == tree.Object && s.set(n.Key(), dependents)
+}
+
+func jsonList(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
+}
+
+func (c *Converter) readItems(s *Schema, n *tree.Node) bool {
+	if n.Kind() != tree.Array || c.opts.Dialect != Swagger2 {
+		return c.readSchema(s, n)
+	}
+	for _, item := range n.Items() {
+		s.children = append(s.children, child{"prefixItems", "", c.schemaAt(item)})
+	}
+	return true
+}
+
+func (c *Converter) readSchema(s *Schema, n *tree.Node) bool {
+	if n.Kind() != tree.Object && n.Kind() != tree.Bool {
+		return false
+	}
+	s.children = append(s.children, child{n.Key(), "", c.schemaAt(n)})
+	return true
+}
+
+func (c *Converter) readSchemaList(s *Schema, n *tree.Node) bool {
+	for _, item := range n.Items() {
+		s.children = append(s.children, child{n.Key(), "", c.schemaAt(item)})
+	}
+	return len(n.Items()) > 0
+}
+
+func (c *Converter) readSchemaMap(s *Schema, n *tree.Node) bool {
+	// The specification allows no $ref here, but documents split into files have one.
+	members, err := c.files.Follow(n)
+	if err != nil {
+		s.err = err
+		return true
+	}
+	for _, member := range members.Members() {
+		if n.Key() == "patternProperties" {
+			if !c.compiles(member, member.Key()) {
+				continue
+			}
+			c.schemaAt(member).namePattern, _ = regexp.Compile(member.Key())
+		}
+		s.children = append(s.children, child{n.Key(), member.Key(), c.schemaAt(member)})
+	}
+	return members.Kind() == tree.Object
+}

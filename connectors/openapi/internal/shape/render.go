@@ -1,0 +1,293 @@
+package shape
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Audience is who reads a rendered schema.
+type Audience uint8
+
+// The audiences.
+const (
+	// Validators get every assertion and no annotation.
+	Validators Audience = iota
+	// Models get descriptions too, and no member that they cannot supply.
+	Models
+)
+
+// treatment is how a member departs from what its schemas say. Each includes
+// the one before it.
+type treatment uint8
+
+const (
+	// optional members are not required.
+	optional treatment = iota + 1
+	// unlisted members are not shown to models, unless a branch asks for them.
+	unlisted
+	// withheld members are never shown.
+	withheld
+)
+
+// treatments apply to the members of one object, by name.
+type treatments map[string]treatment
+
+// maxVariants bounds the copies of definitions, which a document could
+// otherwise double with each level of branches.
+const maxVariants = 20000
+
+// Renderer writes Schemas as JSON Schema 2020-12, with references of the form
+// "#/$defs/NAME". It is safe for concurrent use.
+//
+// Whether a member is required or shown depends on every schema that applies to
+// its object. A shared definition that means something else beside its
+// neighbours gets a variant under another name.
+type Renderer struct {
+	audience Audience
+
+	mu          sync.Mutex
+	definitions map[string]definition
+	order       []string
+	variants    map[string]string
+}
+
+type definition struct {
+	schema *Schema
+	outer  treatments
+}
+
+// NewRenderer makes a Renderer without definitions.
+func NewRenderer(audience Audience) *Renderer {
+	return &Renderer{audience: audience, definitions: map[string]definition{}, variants: map[string]string{}}
+}
+
+// Render gives s as decoded JSON. The members named in filled come from
+// elsewhere, so they are neither required nor shown.
+func (r *Renderer) Render(s *Schema, filled []string) any {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	outer := treatments{}
+	for _, name := range filled {
+		outer[name] = withheld
+	}
+	return r.render(s, outer)
+}
+
+// Definition gives a definition that a rendered schema refers to.
+func (r *Renderer) Definition(name string) (any, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	d, ok := r.definitions[name]
+	if !ok {
+		return nil, false
+	}
+	return r.render(d.schema, d.outer), true
+}
+
+// Definitions gives all the definitions that the rendered schemas lead to.
+func (r *Renderer) Definitions() map[string]any {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := map[string]any{}
+	for i := 0; i < len(r.order); i++ {
+		d := r.definitions[r.order[i]]
+		all[r.order[i]] = r.render(d.schema, d.outer)
+	}
+	return all
+}
+
+var annotations = []string{"title", "description", "default", "examples", "deprecated", "contentEncoding", "contentMediaType"}
+
+func (r *Renderer) render(s *Schema, outer treatments) any {
+	if s.never {
+		return false
+	}
+	out := make(map[string]any, len(s.keywords))
+	for _, k := range s.keywords {
+		if r.audience == Models || !slices.Contains(annotations, k.name) {
+			out[k.name] = k.value
+		}
+	}
+	members := r.treatmentsAt(s, outer)
+	for _, c := range s.children {
+		r.renderChild(out, s, c, members)
+	}
+	required := slices.DeleteFunc(slices.Clone(s.required), func(name string) bool {
+		// The member may also be declared by the branches alone.
+		return members[name] != 0 || r.treatmentOf(At(s).Member(name)) != 0
+	})
+	if len(required) > 0 {
+		out["required"] = jsonList(required)
+	}
+	if s.binary && r.audience == Models {
+		description, _ := out["description"].(string)
+		out["description"] = strings.TrimSpace(description + " (Bytes, written in base64.)")
+		out["contentEncoding"] = "base64"
+		delete(out, "format")
+	}
+	if s.nullable {
+		return orNull(out)
+	}
+	return out
+}
+
+func (r *Renderer) renderChild(out map[string]any, s *Schema, c child, members treatments) {
+	var passed treatments
+	if c.always() || c.sometimes() {
+		passed = members
+	}
+	switch c.keyword {
+	case "$ref":
+		out["$ref"] = r.refer(c.schema, passed)
+	case "allOf", "anyOf", "oneOf", "prefixItems":
+		list, _ := out[c.keyword].([]any)
+		out[c.keyword] = append(list, r.render(c.schema, passed))
+	case "properties", "patternProperties", "dependentSchemas":
+		named := objectAt(out, c.keyword)
+		if c.keyword != "properties" || members[c.name] < unlisted {
+			named[c.name] = r.render(c.schema, passed)
+		}
+	case "discriminator":
+		if target := c.schema.child("$ref", ""); target != nil && r.audience == Validators {
+			discriminator := objectAt(out, c.keyword)
+			discriminator["propertyName"] = s.discriminator
+			objectAt(discriminator, "mapping")[c.name] = r.refer(target, r.treatmentsAt(c.schema, members))
+		}
+	default:
+		out[c.keyword] = r.render(c.schema, passed)
+	}
+}
+
+func objectAt(parent map[string]any, name string) map[string]any {
+	object, ok := parent[name].(map[string]any)
+	if !ok {
+		object = map[string]any{}
+		parent[name] = object
+	}
+	return object
+}
+
+// orNull widens a schema so that null fits it.
+func orNull(out map[string]any) map[string]any {
+	for _, name := range []string{"$ref", "allOf", "anyOf", "oneOf", "not"} {
+		if out[name] == nil {
+			continue
+		}
+		either := map[string]any{"anyOf": []any{out, map[string]any{"type": "null"}}}
+		for _, annotation := range annotations {
+			if value, ok := out[annotation]; ok {
+				either[annotation] = value
+				delete(out, annotation)
+			}
+		}
+		return either
+	}
+	if name, ok := out["type"].(string); ok && name != "null" {
+		out["type"] = []any{name, "null"}
+	}
+	if values, ok := out["enum"].([]any); ok && !slices.Contains(values, nil) {
+		out["enum"] = append(slices.Clip(values), nil)
+	}
+	return out
+}
+
+// treatmentOf gives the treatment that a member's own schemas call for.
+func (r *Renderer) treatmentOf(member Place) treatment {
+	binding := member.Binding()
+	switch {
+	case member.readOnly() && r.audience == Models:
+		return unlisted
+	case member.readOnly():
+		return optional
+	case binding == nil || r.audience == Validators:
+		return 0
+	case binding.Hidden:
+		return withheld
+	default:
+		return optional
+	}
+}
+
+// treatmentsAt gives the treatments for an object that s describes, where the
+// schemas around s call for outer.
+func (r *Renderer) treatmentsAt(s *Schema, outer treatments) treatments {
+	own := treatments{}
+	asked := map[string]bool{}
+	parts := s.conjuncts()
+	for _, part := range parts {
+		for _, c := range part.children {
+			if c.keyword == "properties" && (c.schema.hasBindings || c.schema.isReadOnly()) {
+				if t := r.treatmentOf(At(c.schema)); t > own[c.name] {
+					own[c.name] = t
+				}
+			}
+		}
+	}
+	if len(own) == 0 && len(outer) == 0 {
+		return nil
+	}
+	for _, part := range parts {
+		for _, name := range part.required {
+			declared := part.child("properties", name)
+			asked[name] = asked[name] || declared == nil || !declared.isReadOnly()
+		}
+	}
+	for name, t := range outer {
+		if r.audience == Validators {
+			t = optional
+		}
+		if own[name] != withheld {
+			own[name] = t
+		}
+	}
+	for name, t := range own {
+		if t == unlisted && asked[name] {
+			own[name] = optional
+		}
+	}
+	return own
+}
+
+// refer gives the reference to target, or to the variant of it that outer calls for.
+func (r *Renderer) refer(target *Schema, outer treatments) string {
+	name := target.name
+	differing := treatments{}
+	if len(outer) > 0 {
+		alone, here := r.treatmentsAt(target, nil), r.treatmentsAt(target, outer)
+		for member, t := range here {
+			if t != alone[member] && r.mentions(target, member) {
+				differing[member] = t
+			}
+		}
+	}
+	if len(differing) > 0 {
+		key := name
+		for _, member := range slices.Sorted(maps.Keys(differing)) {
+			key += fmt.Sprintf(" %q=%d", member, differing[member])
+		}
+		if r.variants[key] == "" && len(r.variants) < maxVariants {
+			r.variants[key] = name + "." + strconv.Itoa(len(r.variants)+1)
+		}
+		if r.variants[key] != "" {
+			name = r.variants[key]
+		} else {
+			differing = nil
+		}
+	}
+	if _, known := r.definitions[name]; !known {
+		r.definitions[name] = definition{target, differing}
+		r.order = append(r.order, name)
+	}
+	return "#/$defs/" + name
+}
+
+// mentions reports whether the member's treatment changes how s is rendered.
+func (r *Renderer) mentions(s *Schema, member string) bool {
+	return slices.ContainsFunc(s.applicable(), func(s *Schema) bool {
+		return slices.Contains(s.required, member) || r.audience == Models && s.child("properties", member) != nil
+	})
+}

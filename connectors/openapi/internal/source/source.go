@@ -1,0 +1,206 @@
+// Package source reads an OpenAPI document and the local files that it refers
+// to, and finds what a $ref points at. It fetches no URL and asks for no file
+// outside the root that it is given.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
+	"github.com/toolgw/toolgw/internal/yamljson"
+)
+
+const (
+	// maxTotalBytes bounds the JSON of all the files of one document.
+	maxTotalBytes = 2 * yamljson.MaxBytes
+	// maxHops bounds the references that are followed to find one value.
+	maxHops = 64
+)
+
+// Files is a document and the files read for it so far. It is not safe for
+// concurrent use.
+type Files struct {
+	// Root is the document itself.
+	Root *tree.Node
+
+	rootPath string
+	readFile func(name string) ([]byte, error)
+	flaws    *flaw.List
+	loaded   map[string]file
+	size     int
+	names    map[*tree.Node]*identifiers
+}
+
+type file struct {
+	root *tree.Node
+	err  error
+}
+
+// Open parses a document, which is YAML or JSON. Its references to files start
+// at documentPath and go through readFile, which may be nil.
+func Open(document []byte, documentPath string, readFile func(string) ([]byte, error), flaws *flaw.List) (*Files, error) {
+	f := &Files{
+		rootPath: path.Clean(documentPath), readFile: readFile, flaws: flaws,
+		loaded: map[string]file{}, names: map[*tree.Node]*identifiers{},
+	}
+	var err error
+	f.Root, err = f.parse(document, "")
+	f.loaded[f.rootPath] = file{root: f.Root}
+	return f, err
+}
+
+func (f *Files) parse(data []byte, label string) (*tree.Node, error) {
+	documents, err := yamljson.Convert(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(documents) != 1 {
+		return nil, fmt.Errorf("want one YAML or JSON document, got %d", len(documents))
+	}
+	for _, duplicate := range documents[0].Duplicates {
+		f.flaws.Add(flaw.Place(strings.TrimSpace(label+" "+duplicate)), "a key is repeated; the last one counts")
+	}
+	if f.size += len(documents[0].JSON); f.size > maxTotalBytes {
+		return nil, fmt.Errorf("the document and its files hold more than %d MiB", maxTotalBytes>>20)
+	}
+	return tree.Parse(documents[0].JSON, label)
+}
+
+// Follow gives the value that n stands for: n itself unless it has a $ref.
+func (f *Files) Follow(n *tree.Node) (*tree.Node, error) {
+	hops := maxHops
+	return f.follow(n, &hops)
+}
+
+// Resolve gives the value that ref, written at from, points at.
+func (f *Files) Resolve(from *tree.Node, ref string) (*tree.Node, error) {
+	hops := maxHops
+	return f.resolve(from, ref, &hops)
+}
+
+func (f *Files) follow(n *tree.Node, hops *int) (*tree.Node, error) {
+	for n.Get("$ref").Kind() == tree.String {
+		var err error
+		if n, err = f.resolve(n, n.Get("$ref").Text(), hops); err != nil {
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+func (f *Files) resolve(from *tree.Node, ref string, hops *int) (*tree.Node, error) {
+	if *hops--; *hops < 0 {
+		return nil, fmt.Errorf("$ref %q leads round in a circle", ref)
+	}
+	address, fragment, _ := strings.Cut(strings.TrimSpace(ref), "#")
+	var starts []*tree.Node
+	if address == "" {
+		starts = localStarts(from)
+	} else {
+		start, err := f.resource(from, address)
+		if err != nil {
+			return nil, fmt.Errorf("$ref %q: %w", ref, err)
+		}
+		starts = []*tree.Node{start}
+	}
+	for _, start := range starts {
+		// A fragment is percent-encoded (RFC 6901 section 6), but people also
+		// write names with a bare %.
+		if found := f.find(start, unescape(fragment), hops); found != nil {
+			return found, nil
+		}
+		if found := f.find(start, fragment, hops); found != nil {
+			return found, nil
+		}
+	}
+	return nil, fmt.Errorf("$ref %q points at nothing", ref)
+}
+
+// localStarts lists where a reference without an address may start: the schema
+// with the nearest $id, the file, and then each enclosing schema with
+// definitions of its own, as one pasted in from a JSON Schema file has.
+func localStarts(from *tree.Node) []*tree.Node {
+	starts := []*tree.Node{enclosingResource(from)}
+	if root := from.Root(); root != starts[0] {
+		starts = append(starts, root)
+	}
+	for n := from; n.Parent() != nil; n = n.Parent() {
+		if n.Get("$defs") != nil || n.Get("definitions") != nil {
+			starts = append(starts, n)
+		}
+	}
+	return starts
+}
+
+var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
+
+func (f *Files) find(n *tree.Node, fragment string, hops *int) *tree.Node {
+	if fragment == "" {
+		return n
+	}
+	pointer, isPointer := strings.CutPrefix(fragment, "/")
+	if !isPointer {
+		return f.identifiers(n.Root()).anchors[anchor{n, fragment}]
+	}
+	for token := range strings.SplitSeq(pointer, "/") {
+		if strings.Contains(token, "~") {
+			token = pointerUnescaper.Replace(token)
+		}
+		if n.Get(token) == nil {
+			// Bundlers write pointers that pass through another reference.
+			n, _ = f.follow(n, hops)
+		}
+		n = n.Get(token)
+	}
+	return n
+}
+
+// resource finds the schema with that $id, or else the file at that address.
+func (f *Files) resource(from *tree.Node, address string) (*tree.Node, error) {
+	target, err := url.Parse(address)
+	if err == nil {
+		id := baseURI(from).ResolveReference(target).String()
+		for _, root := range []*tree.Node{from.Root(), f.Root} {
+			if found := f.identifiers(root).resources[id]; found != nil {
+				return found, nil
+			}
+		}
+		if target.Scheme != "" || target.Host != "" {
+			return nil, errors.New("a URL is never fetched; save it as a file beside the document")
+		}
+	}
+	if f.readFile == nil {
+		return nil, errors.New("this document cannot refer to files")
+	}
+	holder := from.Root().Key()
+	if from.Root() == f.Root {
+		holder = f.rootPath
+	}
+	address = unescape(address)
+	name := path.Join(path.Dir(holder), address)
+	if path.IsAbs(address) || !fs.ValidPath(name) || strings.Contains(name, `\`) {
+		return nil, errors.New("the file is outside the document's folder")
+	}
+	loaded, known := f.loaded[name]
+	if !known {
+		var data []byte
+		if data, loaded.err = f.readFile(name); loaded.err == nil {
+			loaded.root, loaded.err = f.parse(data, name)
+		}
+		f.loaded[name] = loaded
+	}
+	return loaded.root, loaded.err
+}
+
+func unescape(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}

@@ -1,0 +1,77 @@
+// Package catalog holds compiled tools and agents, and knows them by name. A
+// Catalog never changes: a reload makes a new one, so a call ends on the tools
+// it began with. Only what an upstream alone can tell is filled in later.
+package catalog
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/toolgw/toolgw/internal/definition"
+)
+
+// Catalog is all that a gateway serves at one moment.
+type Catalog struct {
+	// Tools are in the order given, those that cannot run included.
+	Tools  []*Tool
+	Agents []*Agent
+	// Clashes holds, by full name, the tools left out because an earlier one has their name.
+	Clashes map[string]error
+	// Warnings are about agents.
+	Warnings []definition.Problem
+
+	parents definition.Options
+	byName  map[string]*Tool
+	// byShortName is keyed by display name and by id.
+	byShortName map[shortName]*Tool
+	agents      map[string]*Agent
+	scopes      sync.Map // scopeKey to *Scope
+}
+
+// shortName is a name within a parent. The two default parents count as one, "".
+type shortName struct{ parent, name string }
+
+// New makes a catalog. Of two tools with one name the first stays.
+func New(parents definition.Options, tools []*Tool, agents []*definition.Agent) *Catalog {
+	c := &Catalog{
+		parents: parents, Clashes: map[string]error{}, agents: map[string]*Agent{},
+		byName: make(map[string]*Tool, len(tools)), byShortName: make(map[shortName]*Tool, 2*len(tools)),
+	}
+	for _, tool := range tools {
+		key := shortName{c.namespace(tool.Parent), tool.DisplayName}
+		if earlier := c.byName[tool.Name]; earlier != nil {
+			c.Clashes[tool.Name] = fmt.Errorf("the name %s is taken by the tool in %s", tool.Name, earlier.Definition.File)
+		} else if earlier := c.byShortName[key]; earlier != nil {
+			c.Clashes[tool.Name] = fmt.Errorf("the display name %q is taken by the tool in %s", tool.DisplayName, earlier.Definition.File)
+		} else {
+			c.Tools, c.byName[tool.Name], c.byShortName[key] = append(c.Tools, tool), tool, tool
+		}
+	}
+	// A display name beats another tool's id.
+	for _, tool := range c.Tools {
+		if key := (shortName{c.namespace(tool.Parent), tool.ID}); c.byShortName[key] == nil {
+			c.byShortName[key] = tool
+		}
+	}
+	c.addAgents(agents)
+	return c
+}
+
+func (c *Catalog) namespace(parent string) string {
+	if parent == c.parents.Parent || parent == c.parents.App {
+		return ""
+	}
+	return parent
+}
+
+// Parents are the default parents.
+func (c *Catalog) Parents() definition.Options { return c.parents }
+
+// Tool finds a tool by full name, or by display name or id under the default
+// parents. It returns nil where there is none.
+func (c *Catalog) Tool(name string) *Tool {
+	if tool := c.byShortName[shortName{"", name}]; tool != nil {
+		return tool
+	}
+	return c.byName[name]
+}

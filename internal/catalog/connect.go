@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
+
+	"github.com/toolgw/toolgw/internal/credential"
+	"github.com/toolgw/toolgw/internal/settings"
+	"github.com/toolgw/toolgw/internal/upstream"
+	"github.com/toolgw/toolgw/internal/yamljson"
+	"github.com/toolgw/toolgw/tlsconf"
+)
+
+// connect gives a tool its Target: trust, credential and way to dial.
+func (c *Compiler) connect(t *Tool) error {
+	spec := t.Definition.Resource.GetOpenApiSpec()
+	t.Target = &upstream.Target{
+		Tool: t.Label, UserAgent: c.UserAgent, Google: spec == nil, Telemetry: c.Telemetry,
+		MaxResponseBytes: t.limits.maxResponseBytes, Breaker: &t.Gate.Breaker, BreakerLimits: t.limits.breaker,
+	}
+	own, caErr := parseCAs(cmp.Or(t.policy.TLSConfig, spec.GetTlsConfig()))
+	client, clientErr := loadClientCert(t.policy.ClientCert)
+	t.noteExpiry(own, client)
+
+	// A tool's CAs replace the system's for its upstream; its token endpoint trusts both.
+	both := tlsconf.Trust{System: true, CAs: slices.Concat(c.SystemCAs, own), Client: client}
+	trust := both
+	if len(own) > 0 {
+		trust = tlsconf.Trust{CAs: own, Client: client}
+	}
+	service := spec.GetServiceDirectoryConfig().GetService()
+	transport, err := c.Network.Transport(trust, service)
+	t.Target.Transport = transport
+	return errors.Join(caErr, clientErr, err, c.connectDirectory(t, service), c.connectCredential(t, both))
+}
+
+func (c *Compiler) connectDirectory(t *Tool, service string) error {
+	if service == "" {
+		return nil
+	}
+	directory, err := c.Credentials.Directory(service)
+	if err != nil {
+		return err
+	}
+	t.Target.Endpoints = directory.Endpoints
+	return nil
+}
+
+func (c *Compiler) connectCredential(t *Tool, tokenTrust tlsconf.Trust) error {
+	resource := t.Definition.Resource
+	if resource.GetFunctionSpec() != nil {
+		return nil
+	}
+	spec := credential.Spec{
+		Tool: t.Label, Auth: resource.GetOpenApiSpec().GetAuthentication(), Ambient: t.Target.Google,
+		Audience: t.policy.Audience, TokenParams: t.policy.TokenParams, Scopes: t.Definition.ServiceAccountScopes,
+	}
+	if replacement := t.policy.Authentication; replacement != nil {
+		spec.Auth, spec.Basic = replacement.Google, replacement.Basic
+	}
+	if spec.Auth.GetOauthConfig() != nil {
+		transport, err := c.Network.Transport(tokenTrust, "")
+		if err != nil {
+			return err
+		}
+		spec.TokenTrust = tokenTrust.Fingerprint()
+		spec.TokenClient = &http.Client{
+			Transport: transport,
+			// A 307 would carry the client secret to wherever it points.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+	}
+	provider, warnings, err := c.Credentials.Provider(spec)
+	t.Target.Credential, t.Warnings = provider, append(t.Warnings, warnings...)
+	return err
+}
+
+func parseCAs(config *cxpb.Tool_TLSConfig) ([]*x509.Certificate, error) {
+	var all []*x509.Certificate
+	var faults []error
+	for i, ca := range config.GetCaCerts() {
+		if len(ca.GetCert()) == 0 {
+			continue
+		}
+		certificates, err := tlsconf.ParseCertificates(ca.GetCert())
+		if err != nil {
+			faults = append(faults, fmt.Errorf("tlsConfig.caCerts[%d].cert: %w", i, err))
+		}
+		all = append(all, certificates...)
+	}
+	return all, errors.Join(faults...)
+}
+
+func loadClientCert(files *settings.ClientCert) (*tls.Certificate, error) {
+	if files == nil {
+		return nil, nil
+	}
+	certPEM, certErr := yamljson.ReadFile(files.CertFile)
+	keyPEM, keyErr := yamljson.ReadFile(files.KeyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return nil, fmt.Errorf("settings: clientCert: %w", err)
+	}
+	const bom = "\uFEFF"
+	pair, err := tls.X509KeyPair(bytes.TrimPrefix(certPEM, []byte(bom)), bytes.TrimPrefix(keyPEM, []byte(bom)))
+	if err != nil {
+		return nil, fmt.Errorf("settings: clientCert: %w", err)
+	}
+	return &pair, nil
+}
+
+func (t *Tool) noteExpiry(cas []*x509.Certificate, client *tls.Certificate) {
+	note := func(earliest *time.Time, what string, certificate *x509.Certificate) {
+		if earliest.IsZero() || certificate.NotAfter.Before(*earliest) {
+			*earliest = certificate.NotAfter
+		}
+		if time.Now().After(certificate.NotAfter) {
+			t.Warnings = append(t.Warnings, fmt.Sprintf("%s %q expired on %s", what, certificate.Subject.CommonName, certificate.NotAfter.Format(time.DateOnly)))
+		}
+	}
+	for _, ca := range cas {
+		note(&t.CAExpiry, "the CA", ca)
+	}
+	if client != nil && client.Leaf != nil {
+		note(&t.ClientCertExpiry, "the client certificate", client.Leaf)
+	}
+}

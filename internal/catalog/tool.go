@@ -1,0 +1,177 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/admission"
+	"github.com/toolgw/toolgw/internal/declaration"
+	"github.com/toolgw/toolgw/internal/definition"
+	"github.com/toolgw/toolgw/internal/schema"
+	"github.com/toolgw/toolgw/internal/settings"
+	"github.com/toolgw/toolgw/internal/upstream"
+)
+
+// Tool is a compiled tool.
+type Tool struct {
+	Definition *definition.Tool
+	// Name is the full resource name, Parent and ID its two ends.
+	Name, Parent, ID string
+	DisplayName      string
+	// Default says that the tool is under one of the default parents.
+	Default bool
+	// Label names the tool as a call would: its display name under the default
+	// parents, else its full name.
+	Label       string
+	Description string
+	// Failure is set for a tool that cannot run, which has nothing but its names.
+	Failure *connectors.Error
+	// Kind is the key of its specification, such as "openApiSpec".
+	Kind     string
+	Servers  []string
+	Warnings []string
+
+	Target        *upstream.Target
+	Gate          *admission.Gate
+	MaxConcurrent int
+	// Timeout is the tool's own; an action's may differ.
+	Timeout time.Duration
+	// CAExpiry and ClientCertExpiry are zero where there is no such certificate.
+	CAExpiry, ClientCertExpiry time.Time
+
+	compiled *connectors.Tool
+	policy   settings.Tool
+	limits   limits
+	selects  map[string]*gojq.Code
+	actions  lazy[*actionSet]
+}
+
+type actionSet struct {
+	ordered []*Action
+	byName  map[string]*Action
+}
+
+// Actions lists the actions known so far, in the specification's order.
+func (t *Tool) Actions() []*Action {
+	if set, ok := t.actions.peek(); ok {
+		return set.ordered
+	}
+	return nil
+}
+
+// Action finds an action among those known so far, or returns nil.
+func (t *Tool) Action(name string) *Action {
+	if set, ok := t.actions.peek(); ok {
+		return set.byName[name]
+	}
+	return nil
+}
+
+// Undiscovered reports whether the tool's actions are yet to be read from its upstream.
+func (t *Tool) Undiscovered() bool {
+	_, known := t.actions.peek()
+	return !known
+}
+
+// Discover reads the actions of an Undiscovered tool.
+func (t *Tool) Discover(ctx context.Context, sender connectors.Sender) error {
+	_, err := t.actions.get(ctx, func() (*actionSet, error) {
+		found, err := t.compiled.Discover(ctx, sender)
+		if err != nil {
+			return nil, err
+		}
+		return t.newActionSet(found), nil
+	})
+	return err
+}
+
+// Check does the offline work that compiling put off, and returns its warnings.
+func (t *Tool) Check() []string {
+	if t.compiled == nil || t.compiled.Check == nil {
+		return nil
+	}
+	return t.compiled.Check()
+}
+
+// splitName splits PARENT/COLLECTION/ID.
+func splitName(name string) (parent, id string) {
+	cut := strings.LastIndexByte(name, '/')
+	return name[:max(strings.LastIndexByte(name[:max(cut, 0)], '/'), 0)], name[cut+1:]
+}
+
+// Action is one action of a tool, with the policy that applies to it.
+type Action struct {
+	*connectors.Action
+	Tool    *Tool
+	Timeout time.Duration
+	Retries int
+	Rate    admission.Rate
+	// Select is the jq program for a 2xx JSON body, or nil.
+	Select *gojq.Code
+
+	shown           lazy[json.RawMessage]
+	inputValidator  lazy[*schema.Validator]
+	outputValidator lazy[*schema.Validator]
+}
+
+// ClientRuns reports whether the action is a function for the client to run.
+func (a *Action) ClientRuns() bool { return a.Run == nil }
+
+// Describe gives the description that models see.
+func (a *Action) Describe() string {
+	if a.Summary == "" && a.Description == "" {
+		return declaration.Describe(strings.TrimSpace(a.Method+" "+a.Path), a.Tool.Description)
+	}
+	return declaration.Describe(a.Summary, a.Description)
+}
+
+// Schema gives the input's schema as models see it, bounded in size.
+func (a *Action) Schema(ctx context.Context, sender connectors.Sender) (json.RawMessage, error) {
+	return a.shown.get(ctx, func() (json.RawMessage, error) {
+		full, err := a.InputSchema(ctx, sender)
+		if err != nil {
+			return nil, err
+		}
+		return declaration.Schema(full)
+	})
+}
+
+// CheckInput validates the input of an action that leaves that to the gateway.
+func (a *Action) CheckInput(ctx context.Context, sender connectors.Sender, input json.RawMessage) error {
+	return a.check(ctx, &a.inputValidator, input, func() (json.RawMessage, error) { return a.InputSchema(ctx, sender) })
+}
+
+// CheckOutput validates what a client returns for an action that it runs.
+func (a *Action) CheckOutput(ctx context.Context, output json.RawMessage) error {
+	return a.check(ctx, &a.outputValidator, output, func() (json.RawMessage, error) {
+		if len(a.OutputSchema) == 0 {
+			return json.RawMessage(`{}`), nil
+		}
+		return a.OutputSchema, nil
+	})
+}
+
+func (a *Action) check(ctx context.Context, kept *lazy[*schema.Validator], value json.RawMessage, source func() (json.RawMessage, error)) error {
+	validator, err := kept.get(ctx, func() (*schema.Validator, error) {
+		raw, err := source()
+		if err != nil {
+			return nil, err
+		}
+		validator, err := schema.Compile(raw, schema.Options{SkipFormats: !a.Tool.limits.checkFormats})
+		if err != nil {
+			failure := connectors.Errorf(connectors.NotConfigured, "tool %q: the schema of %s cannot be used: %v", a.Tool.Label, a.Name, err)
+			failure.Cause = err
+			return nil, failure
+		}
+		return validator, nil
+	})
+	if err != nil {
+		return err
+	}
+	return validator.Check(ctx, value)
+}

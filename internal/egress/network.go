@@ -1,0 +1,141 @@
+package egress
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/http2"
+
+	"github.com/toolgw/toolgw/tlsconf"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// failoverTimeout is how long one endpoint may take while others wait their turn.
+	failoverTimeout = 2 * time.Second
+	// A proxied target is looked up at most this often, and for at most this long.
+	verdictLifetime = 30 * time.Second
+	lookupTimeout   = 2 * time.Second
+)
+
+// Network makes transports that obey one Policy. Transports of different trust
+// never share a connection.
+type Network struct {
+	policy Policy
+	proxy  func(*url.URL) (*url.URL, error)
+	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
+	mu         sync.Mutex
+	transports map[transportKey]*Transport
+	// inherited are the previous Network's transports, taken over on demand.
+	inherited map[transportKey]*Transport
+}
+
+type transportKey struct{ trust, service string }
+
+// NewNetwork reads the proxy settings from the environment. previous may be
+// nil; under an equal policy its connections carry over.
+func NewNetwork(policy Policy, previous *Network) *Network {
+	n := &Network{
+		policy:     policy,
+		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
+		lookup:     net.DefaultResolver.LookupNetIP,
+		transports: map[transportKey]*Transport{},
+	}
+	if previous != nil && previous.policy.equal(policy) {
+		n.inherited = previous.snapshot()
+	}
+	return n
+}
+
+func (n *Network) snapshot() map[transportKey]*Transport {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return maps.Clone(n.transports)
+}
+
+// Retire closes the idle connections that successor, which may be nil, has not
+// taken over. Calls in flight are not disturbed.
+func (n *Network) Retire(successor *Network) {
+	var kept map[transportKey]*Transport
+	if successor != nil {
+		kept = successor.snapshot()
+	}
+	for key, t := range n.snapshot() {
+		if kept[key] != t {
+			t.direct.CloseIdleConnections()
+			t.proxied.CloseIdleConnections()
+		}
+	}
+}
+
+// Transport returns the transport for that trust. service names the Service
+// Directory service whose endpoints it will dial, if any: it is pooled apart,
+// because the URL's host does not say where its connections lead.
+func (n *Network) Transport(trust tlsconf.Trust, service string) (*Transport, error) {
+	key := transportKey{trust.Fingerprint(), service}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	t := cmp.Or(n.transports[key], n.inherited[key])
+	if t == nil {
+		config, err := trust.Config()
+		if err != nil {
+			return nil, err
+		}
+		t = &Transport{policy: n.policy, proxy: n.proxy, lookup: n.lookup, byEndpoints: service != ""}
+		if t.direct, err = pooled(config); err != nil {
+			return nil, err
+		}
+		if t.proxied, err = pooled(config); err != nil {
+			return nil, err
+		}
+		t.direct.DialContext = t.dial
+		t.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return t.proxy(r.URL) }
+	}
+	n.transports[key] = t
+	return t, nil
+}
+
+// Unguarded makes a transport for the services that the operator chose for the
+// gateway itself, such as Secret Manager and OIDC issuers. It honours the proxy
+// settings.
+func Unguarded(trust tlsconf.Trust) (*http.Transport, error) {
+	config, err := trust.Config()
+	if err != nil {
+		return nil, err
+	}
+	t, err := pooled(config)
+	if err != nil {
+		return nil, err
+	}
+	proxy := httpproxy.FromEnvironment().ProxyFunc()
+	t.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
+	return t, nil
+}
+
+func pooled(config *tls.Config) (*http.Transport, error) {
+	t := &http.Transport{
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        config.Clone(),
+		TLSHandshakeTimeout:    connectTimeout,
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    256,
+		IdleConnTimeout:        55 * time.Second, // under the 60 s that many load balancers allow
+		MaxResponseHeaderBytes: 256 << 10,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second, PingTimeout: 10 * time.Second},
+	}
+	// The HTTP/2 client bundled with Go 1.26 sends any request again, a POST too,
+	// when the server resets its stream with PROTOCOL_ERROR. The one in x/net
+	// resends only what the server says it has not processed.
+	_, err := http2.ConfigureTransports(t) //nolint:staticcheck // deprecated in favour of the bundled client
+	return t, err
+}

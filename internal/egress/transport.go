@@ -1,0 +1,131 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Transport is an http.RoundTripper behind the guard. A refusal is a
+// *connectors.Error in the chain of RoundTrip's error.
+type Transport struct {
+	policy      Policy
+	proxy       func(*url.URL) (*url.URL, error)
+	lookup      func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	byEndpoints bool
+	// proxied dials only the operator's proxy, which the policy does not judge.
+	direct, proxied *http.Transport
+	routes          sync.Map // routeKey to *route
+}
+
+type routeKey struct{ scheme, host string }
+
+// route says how to reach one origin.
+type route struct {
+	proxied bool
+	refusal error
+	// expires matters where proxied is set, since the verdict rests on a lookup.
+	expires time.Time
+}
+
+// RoundTrip sends one request and follows no redirect.
+func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	way := t.route(r.Context(), r.URL)
+	switch {
+	case way.refusal != nil:
+		if r.Body != nil {
+			r.Body.Close()
+		}
+		return nil, way.refusal
+	case way.proxied:
+		return t.proxied.RoundTrip(r)
+	default:
+		return t.direct.RoundTrip(r)
+	}
+}
+
+func (t *Transport) route(ctx context.Context, target *url.URL) *route {
+	key := routeKey{target.Scheme, target.Host}
+	if known, ok := t.routes.Load(key); ok {
+		if way := known.(*route); !way.proxied || time.Now().Before(way.expires) {
+			return way
+		}
+	}
+	way := &route{}
+	if proxy, err := t.proxy(target); !t.byEndpoints && (proxy != nil || err != nil) {
+		way = &route{proxied: true, refusal: t.checkProxied(ctx, target.Hostname()), expires: time.Now().Add(verdictLifetime)}
+	}
+	t.routes.Store(key, way)
+	return way
+}
+
+// checkProxied judges a target that the proxy will dial. The proxy may pick any
+// of its addresses, so all must pass.
+func (t *Transport) checkProxied(ctx context.Context, host string) error {
+	if err := t.policy.checkName(host); err != nil {
+		return err
+	}
+	if address, err := netip.ParseAddr(host); err == nil {
+		return t.policy.check(host, address)
+	}
+	// A caller who leaves must not turn a name into one that "does not resolve".
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupTimeout)
+	defer cancel()
+	addresses, err := t.lookup(ctx, "ip", host)
+	if err != nil {
+		return t.policy.checkUnresolved(host)
+	}
+	for _, address := range addresses {
+		if err := t.policy.check(host, address); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type endpointsKey struct{}
+
+// WithEndpoints makes a request dial these "address:port" pairs, in turn, in
+// place of its URL's host.
+func WithEndpoints(ctx context.Context, endpoints []string) context.Context {
+	return context.WithValue(ctx, endpointsKey{}, endpoints)
+}
+
+func (t *Transport) dial(ctx context.Context, network, hostPort string) (conn net.Conn, err error) {
+	host, _, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.policy.checkName(host); err != nil {
+		return nil, err
+	}
+	// Control runs on the very address about to be connected to, after DNS, so a
+	// name that changes its answer gains nothing.
+	dialer := net.Dialer{Control: func(_, addressPort string, _ syscall.RawConn) error {
+		address, err := netip.ParseAddrPort(addressPort)
+		if err != nil {
+			return err
+		}
+		return t.policy.check(host, address.Addr())
+	}}
+	targets := []string{hostPort}
+	if t.byEndpoints {
+		targets, _ = ctx.Value(endpointsKey{}).([]string)
+	}
+	err = errors.New("the service has no endpoint")
+	for i, target := range targets {
+		if dialer.Timeout = failoverTimeout; i == len(targets)-1 {
+			dialer.Timeout = connectTimeout
+		}
+		if conn, err = dialer.DialContext(ctx, network, target); err == nil {
+			break
+		}
+	}
+	return conn, err
+}

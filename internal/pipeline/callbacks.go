@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/callback"
+	"github.com/toolgw/toolgw/internal/redact"
+	"github.com/toolgw/toolgw/internal/schema"
+)
+
+// checkCallbacksCanRun refuses a call whose callbacks would be passed over.
+func (c *call) checkCallbacksCanRun() error {
+	agent := c.view.agent
+	if agent == nil || len(agent.Before)+len(agent.After) == 0 || c.pipeline.Callbacks != nil {
+		return nil
+	}
+	message := fmt.Sprintf("agent %q has tool callbacks, which need Python; start the gateway with --python", agent.DisplayName)
+	return refusal(connectors.NotConfigured, message, "%s", message)
+}
+
+// runBeforeCallbacks sets the reply's output where a callback answers in the tool's place.
+func (c *call) runBeforeCallbacks(ctx context.Context) error {
+	agent := c.view.agent
+	if agent == nil || len(agent.Before) == 0 {
+		return nil
+	}
+	// Python would hide a repeated member, and choke on a huge number.
+	if _, err := schema.Decode(c.Input); err != nil {
+		return err
+	}
+	return c.runCallbacks(ctx, agent.Before, c.pipeline.Callbacks.Before, connectors.CallbackFailed)
+}
+
+func (c *call) runAfterCallbacks(ctx context.Context) error {
+	if c.view.agent == nil || len(c.view.agent.After) == 0 {
+		return nil
+	}
+	return c.runCallbacks(ctx, c.view.agent.After, c.pipeline.Callbacks.After, connectors.ResultFailed)
+}
+
+type callbackRunner func(context.Context, callback.Script, callback.Invocation) (*callback.Outcome, error)
+
+// runCallbacks runs scripts in order, until one returns a result.
+func (c *call) runCallbacks(ctx context.Context, scripts []callback.Script, run callbackRunner, reason connectors.Reason) error {
+	for _, script := range scripts {
+		outcome, err := c.runCallback(ctx, script, run, reason)
+		if err != nil {
+			return err
+		}
+		c.Input, c.Session.Params = outcome.Input, outcome.Variables
+		if outcome.Changed != nil {
+			if c.reply.Session.Params, err = merge(c.reply.Session.Params, outcome.Changed); err != nil {
+				return err
+			}
+		}
+		if outcome.Result != nil {
+			// An after-callback sees the session, and so perhaps the call's token.
+			c.reply.Output, c.reply.Response = redact.JSON(outcome.Result, c.upstream.Secrets), nil
+			break
+		}
+	}
+	return nil
+}
+
+func (c *call) runCallback(ctx context.Context, script callback.Script, run callbackRunner, reason connectors.Reason) (*callback.Outcome, error) {
+	ctx, span := c.pipeline.Telemetry.Tracer.Start(ctx, "callback "+script.Name)
+	defer span.End()
+	agent := c.view.agent.DisplayName
+	outcome, err := run(ctx, script, callback.Invocation{
+		ToolName: c.record.Function, ToolDescription: c.action.Describe(), AgentName: agent,
+		SessionID: c.Session.ID, InvocationID: cmp.Or(c.CallID, c.record.TraceID),
+		Input: c.Input, Variables: c.Session.Params, Response: c.reply.Output,
+	})
+	if err == nil {
+		return outcome, nil
+	}
+	failure := &connectors.Error{Reason: reason, Cause: fmt.Errorf("agent %q: %w", agent, err)}
+	failure.Message = failure.Cause.Error()
+	if raised, ok := errors.AsType[*callback.Failure](err); ok && raised.Detail != "" {
+		failure.Message += ": " + redact.String(raised.Detail, c.secrets())
+	}
+	span.SetAttributes(attribute.String("error.type", string(reason)))
+	span.SetStatus(codes.Error, failure.Cause.Error())
+	return nil, failure
+}
+
+// merge gives the members of two objects, those of later winning. earlier may be nil.
+func merge(earlier, later json.RawMessage) (json.RawMessage, error) {
+	if earlier == nil {
+		return later, nil
+	}
+	var members map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(earlier, &members), json.Unmarshal(later, &members)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(members)
+}

@@ -1,0 +1,141 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/agentlist"
+	"github.com/toolgw/toolgw/internal/catalog"
+	"github.com/toolgw/toolgw/internal/declaration"
+	"github.com/toolgw/toolgw/internal/definition"
+)
+
+const (
+	maxSearchResults  = 10
+	concurrentLookups = 16
+)
+
+// Query asks for the functions that an audience may call.
+type Query struct {
+	Audience
+	Agent string
+	// Search ranks the functions, and keeps the best.
+	Search string
+	// SearchMode lists the three functions that find, describe and call the others.
+	SearchMode bool
+}
+
+// Listing is a function as a model is shown it.
+type Listing struct {
+	declaration.Function
+	// Method is the upstream's HTTP method. It is empty where the client runs the
+	// function, and for call_function; the other two of search mode have GET.
+	Method string
+	// Source is nil for the functions of search mode.
+	Source *catalog.Action
+}
+
+// Functions lists what the audience may call. A function whose schema cannot be
+// read now is logged and left out, so that one tool does not fail the list.
+func (p *Pipeline) Functions(ctx context.Context, query Query) ([]Listing, error) {
+	v, err := p.newView(query.Audience, query.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if query.SearchMode {
+		return slices.Clone(searchModeListings), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	functions := p.find(ctx, &v, query.Search)
+	listings := make([]Listing, len(functions))
+	p.inParallel(len(functions), func(i int) {
+		var err error
+		if listings[i], err = p.listing(ctx, functions[i]); err != nil {
+			p.logLeftOut(functions[i].Tool, err)
+		}
+	})
+	return slices.DeleteFunc(listings, func(l Listing) bool { return l.InputSchema == nil }), nil
+}
+
+// find gives the view's functions, or the best of them for a search.
+func (p *Pipeline) find(ctx context.Context, v *view, search string) []*catalog.Function {
+	undiscovered := v.scope().Undiscovered
+	p.inParallel(len(undiscovered), func(i int) {
+		if tool := undiscovered[i]; v.onlyTool == nil || v.onlyTool == tool {
+			if err := p.discover(ctx, tool); err != nil {
+				p.logLeftOut(tool, err)
+			}
+		}
+	})
+	if search == "" {
+		return v.shown()
+	}
+	return v.scope().Search(search, maxSearchResults, v.shows)
+}
+
+func (p *Pipeline) inParallel(count int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(concurrentLookups)
+	for i := range count {
+		group.Go(func() error {
+			defer func() {
+				if value := recover(); value != nil {
+					_ = p.Panicked(value) // it is logged, and its entry is left out
+				}
+			}()
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait() // no work returns an error
+}
+
+func (p *Pipeline) logLeftOut(tool *catalog.Tool, err error) {
+	failure := ownCopy(err)
+	p.Telemetry.Logger.Warn("left a function out of a list", "tool", tool.Label, "reason", string(failure.Reason), "cause", failure.Cause)
+}
+
+func (p *Pipeline) listing(ctx context.Context, f *catalog.Function) (Listing, error) {
+	inputSchema, err := p.Schema(ctx, f.Action)
+	return Listing{
+		Function: declaration.Function{Name: f.Name, Tool: f.Tool.Label, Action: f.Action.Name, Description: f.Describe(), InputSchema: inputSchema},
+		Method:   f.Method, Source: f.Action,
+	}, err
+}
+
+// Describe gives the one function that request would call, or the error that
+// the call would fail with for its names or permissions.
+func (p *Pipeline) Describe(ctx context.Context, request Request) (Listing, error) {
+	c := p.newCall(request)
+	if err := c.resolve(ctx); err != nil {
+		return Listing{}, err
+	}
+	if c.action == nil {
+		return Listing{}, connectors.Errorf(connectors.NotFound, "%s is no tool's function", c.Function)
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	return p.listing(ctx, &catalog.Function{Name: c.record.Function, Action: c.action})
+}
+
+// ListAgents answers with a ListAgentsResponse.
+func (p *Pipeline) ListAgents(audience Audience, query agentlist.Query) (json.RawMessage, error) {
+	if audience.Caller.Restricted() {
+		return nil, connectors.Errorf(connectors.PermissionDenied, "caller %q is held to an allow list or an agent, and may not list agents", audience.Caller.Name)
+	}
+	var agents []*definition.Agent
+	for _, agent := range p.Catalog().Agents {
+		agents = append(agents, agent.Definition)
+	}
+	return agentlist.List(agents, query)
+}
+
+// OffersAgents reports whether list_agents belongs in the audience's list.
+func (p *Pipeline) OffersAgents(audience Audience) bool {
+	return len(p.Catalog().Agents) > 0 && !audience.Caller.Restricted()
+}

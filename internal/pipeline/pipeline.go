@@ -1,0 +1,216 @@
+// Package pipeline is the one way that a call takes, whichever door it came by:
+// authorize, admit, callbacks, validate, send, select, callbacks. Every call
+// that enters, refused or not, leaves one span, one count and one log line.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/budget"
+	"github.com/toolgw/toolgw/internal/callback"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/catalog"
+	"github.com/toolgw/toolgw/internal/telemetry"
+	"github.com/toolgw/toolgw/internal/upstream"
+)
+
+// Pipeline runs calls on the catalog that it was last given.
+type Pipeline struct {
+	Telemetry *telemetry.Telemetry
+	Budget    *budget.Budget
+	// Callbacks is nil where there is no Python.
+	Callbacks *callback.Pool
+
+	catalog atomic.Pointer[catalog.Catalog]
+	// Calls hold open for reading, so that Close can wait for them.
+	open   sync.RWMutex
+	closed atomic.Bool
+}
+
+// SetCatalog makes later calls use c. It must be called before the first.
+func (p *Pipeline) SetCatalog(c *catalog.Catalog) { p.catalog.Store(c) }
+
+// Catalog is what a call that began now would use.
+func (p *Pipeline) Catalog() *catalog.Catalog { return p.catalog.Load() }
+
+// Close refuses new calls, and waits until those in flight or ctx end.
+func (p *Pipeline) Close(ctx context.Context) error {
+	p.closed.Store(true)
+	idle := make(chan struct{})
+	go func() {
+		p.open.Lock()
+		defer p.open.Unlock()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("calls were still in flight: %w", ctx.Err())
+	}
+}
+
+// Audience says who is asking, and which functions their door shows.
+type Audience struct {
+	Caller *caller.Caller
+	// Parent keeps to the functions under one parent, or under
+	// catalog.DefaultParents. Empty means all. An agent's tools replace it.
+	Parent string
+	// OnlyTool keeps to one tool's functions.
+	OnlyTool string
+	// ServerSide leaves out the functions that the client runs.
+	ServerSide bool
+}
+
+// Request is a call as it came through a door.
+type Request struct {
+	connectors.Call
+	Audience
+	// MCPMethod is set for a call that came over MCP.
+	MCPMethod string
+	// Hold takes the call's bodies from the budget, and lets the door keep them
+	// until it has written the reply. Where it is nil they are held for the call alone.
+	Hold *budget.Hold
+}
+
+// Reply is the outcome of a call. Tool, Action, Session and TraceID are set for
+// a failure too.
+type Reply struct {
+	connectors.Result
+	// Response is the status and body that Output wraps. It is nil where a
+	// callback or the client gave the output.
+	Response *connectors.Response
+	Err      *connectors.Error
+	// UnknownFunction says that Err is about the request's Function itself, and
+	// not about a name among its arguments.
+	UnknownFunction bool
+}
+
+// call is one request on its way.
+type call struct {
+	pipeline *Pipeline
+	Request
+	view     view
+	action   *catalog.Action
+	upstream upstream.Report
+	// rehearsal is set in a dry run.
+	rehearsal *upstream.Rehearsal
+
+	reply  Reply
+	record telemetry.Call
+}
+
+// Call performs a request. ctx may carry the caller's trace context.
+func (p *Pipeline) Call(ctx context.Context, request Request) *Reply {
+	return p.traced(ctx, request, (*call).resolve, (*call).perform)
+}
+
+// Refuse records a call that its door could not read or authenticate. failure's
+// Message is not recorded.
+func (p *Pipeline) Refuse(ctx context.Context, request Request, failure error) *Reply {
+	return p.traced(ctx, request, func(*call, context.Context) error { return failure }, nil)
+}
+
+type stage func(*call, context.Context) error
+
+// traced runs a call in two stages, since its span is named after what the first finds.
+func (p *Pipeline) traced(ctx context.Context, request Request, resolve, perform stage) *Reply {
+	c := p.newCall(request)
+	if request.Hold == nil {
+		defer c.Hold.Release()
+	}
+	var err error
+	if !p.closed.Load() && p.open.TryRLock() {
+		defer p.open.RUnlock()
+		err = c.recovering(ctx, resolve)
+	} else {
+		err = &connectors.Error{Reason: connectors.Overloaded, Message: "the gateway is shutting down", RetryAfter: time.Second}
+	}
+	ctx = p.Telemetry.Start(ctx, &c.record)
+	if err == nil {
+		err = c.recovering(ctx, perform)
+	}
+	c.conclude(ctx, err)
+	p.Telemetry.End(ctx, &c.record)
+	return &c.reply
+}
+
+func (p *Pipeline) newCall(request Request) *call {
+	c := &call{pipeline: p, Request: request}
+	if c.Hold == nil {
+		c.Hold = p.Budget.Hold()
+	}
+	c.reply.Tool, c.reply.Action = request.Tool, request.Action
+	c.record.CallID, c.record.MCPMethod = request.CallID, request.MCPMethod
+	if request.Caller != nil {
+		c.record.Caller = request.Caller.Name
+	}
+	return c
+}
+
+func (c *call) recovering(ctx context.Context, run stage) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = c.pipeline.Panicked(value)
+		}
+	}()
+	return run(c, ctx)
+}
+
+// Panicked logs the stack of a recovered panic, and gives the error for its caller.
+func (p *Pipeline) Panicked(value any) *connectors.Error {
+	// Any other value may hold input or a credential.
+	cause := fmt.Errorf("panic with a %T", value)
+	if fault, ok := value.(runtime.Error); ok {
+		cause = fmt.Errorf("panic: %w", fault)
+	}
+	p.Telemetry.Logger.Error("recovered a panic", "cause", cause.Error(), "stack", string(debug.Stack()))
+	return &connectors.Error{Reason: connectors.Internal, Message: "the gateway failed; the upstream may have got the call", Cause: cause}
+}
+
+// conclude puts the outcome in the reply and the record.
+func (c *call) conclude(ctx context.Context, err error) {
+	c.reply.TraceID = c.record.TraceID
+	c.record.Attempts, c.record.UpstreamStatus = c.upstream.Attempts, c.upstream.Status
+	if err != nil {
+		failure := ownCopy(err)
+		if c.upstream.Sent {
+			failure = upstream.MayHaveBeenSent(failure)
+		}
+		failure.TraceID = c.record.TraceID
+		c.reply.Err, c.reply.Output, c.reply.Response, c.reply.ToolCall = failure, nil, nil, nil
+		if c.record.Reason = failure.Reason; failure.Cause != nil {
+			c.record.Cause = failure.Cause.Error()
+		}
+		if errors.Is(ctx.Err(), context.Canceled) && failure.Reason != connectors.Internal {
+			c.record.Reason = telemetry.Cancelled
+		}
+	}
+	if c.pipeline.Telemetry.CapturesPayloads() {
+		c.capture()
+	}
+}
+
+// ownCopy gives an error that may be changed: a cache hands one error to many calls.
+func ownCopy(err error) *connectors.Error {
+	if failure, ok := errors.AsType[*connectors.Error](err); ok {
+		own := *failure
+		return &own
+	}
+	return &connectors.Error{Reason: connectors.Internal, Message: "the gateway failed; its log has the cause", Cause: err}
+}
+
+// refusal makes an error whose message may quote the caller, and whose cause does not.
+func refusal(reason connectors.Reason, cause, format string, args ...any) *connectors.Error {
+	failure := connectors.Errorf(reason, format, args...)
+	failure.Cause = errors.New(cause)
+	return failure
+}

@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"cmp"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/catalog"
+	"github.com/toolgw/toolgw/internal/spelling"
+)
+
+// view is the catalog as one audience may see it. Calls, lists, searches and
+// hints all ask it, so that they cannot disagree.
+type view struct {
+	Audience
+	catalog *catalog.Catalog
+	// agent and onlyTool are nil where nothing narrows the view.
+	agent    *catalog.Agent
+	onlyTool *catalog.Tool
+}
+
+func (p *Pipeline) newView(audience Audience, agentName string) (view, error) {
+	v := view{Audience: audience, catalog: p.Catalog()}
+	if err := v.setAgent(agentName); err != nil {
+		return v, err
+	}
+	if v.scope() == nil {
+		return v, refusal(connectors.NotFound, "unknown parent", "there are no tools under %.200q", v.Parent)
+	}
+	var err error
+	if v.OnlyTool != "" {
+		v.onlyTool, err = v.tool(v.OnlyTool)
+	}
+	return v, err
+}
+
+func (v *view) setAgent(name string) error {
+	held := v.Caller.Agent
+	if name = cmp.Or(name, held); name == "" {
+		return nil
+	}
+	v.agent = v.catalog.Agent(name)
+	if held != "" && (v.agent == nil || v.agent != v.catalog.Agent(held)) {
+		v.agent = nil
+		return refusal(connectors.PermissionDenied, "the caller is held to another agent", "caller %q may act only as agent %q", v.Caller.Name, held)
+	}
+	if v.agent != nil {
+		return nil
+	}
+	var known []string
+	if !v.Caller.Restricted() {
+		for _, agent := range v.catalog.Agents {
+			known = append(known, agent.DisplayName)
+		}
+	}
+	return refusal(connectors.NotFound, "unknown agent", "there is no agent %.200q%s", name, spelling.Hint(name, known))
+}
+
+func (v *view) scope() *catalog.Scope { return v.catalog.Scope(v.Parent, v.agent) }
+
+// tool finds a tool by name, whether or not it may be called.
+func (v *view) tool(name string) (*catalog.Tool, error) {
+	var tool *catalog.Tool
+	if v.agent != nil {
+		tool = v.agent.Tool(name)
+	}
+	if tool = cmp.Or(tool, v.catalog.Tool(name)); tool != nil {
+		return tool, nil
+	}
+	var known []string
+	for _, f := range v.scope().Functions {
+		if (len(known) == 0 || known[len(known)-1] != f.Tool.Label) && v.shows(f) {
+			known = append(known, f.Tool.Label)
+		}
+	}
+	return nil, refusal(connectors.NotFound, "unknown tool", "there is no tool %.200q%s", name, spelling.Hint(name, known))
+}
+
+// callerAllows asks the caller's allow list. A display name counts only under
+// the default parents: elsewhere it may be another project's tool.
+func (v *view) callerAllows(tool *catalog.Tool, action string) bool {
+	if tool.Default {
+		return v.Caller.Allows(tool.DisplayName, tool.Name, action)
+	}
+	return v.Caller.Allows("", tool.Name, action)
+}
+
+func (v *view) permits(action *catalog.Action) bool {
+	return v.callerAllows(action.Tool, action.Name) && (v.agent == nil || v.agent.Allows(action))
+}
+
+// authorize is permits with the reason for a refusal.
+func (v *view) authorize(action *catalog.Action) error {
+	switch {
+	case v.permits(action):
+		return nil
+	case v.callerAllows(action.Tool, action.Name):
+		return refusal(connectors.PermissionDenied, "the action is not among the agent's tools",
+			"agent %q may not use %s of tool %q", v.agent.DisplayName, action.Name, action.Tool.Label)
+	default:
+		return refusal(connectors.PermissionDenied, "the action is not in the caller's allow list",
+			"caller %q may not call %s of tool %q", v.Caller.Name, action.Name, action.Tool.Label)
+	}
+}
+
+// offers reports whether the door has the function at all.
+func (v *view) offers(f *catalog.Function) bool {
+	return (v.onlyTool == nil || f.Tool == v.onlyTool) && (!v.ServerSide || !f.ClientRuns())
+}
+
+// shows reports whether the function belongs in a list.
+func (v *view) shows(f *catalog.Function) bool { return v.offers(f) && v.permits(f.Action) }
+
+func (v *view) shown() []*catalog.Function {
+	var functions []*catalog.Function
+	for _, f := range v.scope().Functions {
+		if v.shows(f) {
+			functions = append(functions, f)
+		}
+	}
+	return functions
+}

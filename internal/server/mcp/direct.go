@@ -1,0 +1,85 @@
+package mcp
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// The SDK's stateless handler sets up a session and several goroutines for each
+// request, and decodes it five times over, which costs more than the call
+// itself. So a tools/call that the SDK would certainly let through is answered
+// here, with the same answer. Whatever is in doubt is left to the SDK.
+
+// isPlainCall reports whether m is such a call, and whether it is of the
+// revision that has no handshake.
+func isPlainCall(header http.Header, m *message) (plain, modern bool) {
+	if m.unusual || m.id.Value == nil || m.name.Kind() != '"' ||
+		string(m.version.Value) != `"2.0"` || string(m.method.Value) != `"`+methodCallTool+`"` ||
+		len(header["Last-Event-Id"]) > 0 {
+		return false, false
+	}
+	switch stated := header["Mcp-Protocol-Version"]; {
+	case len(stated) == 0:
+		return m.revision.Value == nil, false
+	case len(stated) > 1 || !slices.Contains(revisions, stated[0]):
+		return false, false
+	case stated[0] != modernRevision:
+		return m.revision.Value == nil, false
+	}
+	return m.revision.text() == modernRevision &&
+		slices.Equal(header["Mcp-Method"], []string{methodCallTool}) &&
+		slices.Equal(header["Mcp-Name"], []string{m.name.text()}) && !isEncodedHeader(header.Get("Mcp-Name")) &&
+		decodesAs[sdk.ClientCapabilities](m.clientCapabilities) &&
+		(m.clientInfo.Value == nil || decodesAs[sdk.Implementation](m.clientInfo)), true
+}
+
+// isEncodedHeader reports whether a value may be in MCP's =?base64?...?= form.
+func isEncodedHeader(value string) bool { return value != "" && value[0] == '=' }
+
+func decodesAs[T any](p part) bool {
+	return p.Kind() == '{' && jsonv2.Unmarshal(p.Value, new(T)) == nil
+}
+
+// largestPooledBuffer keeps one large answer from holding memory for good.
+const largestPooledBuffer = 64 << 10
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (h *handler) answerPlainCall(w http.ResponseWriter, r *http.Request, x *exchange, m *message, modern bool) {
+	result, refusal := h.door.call(r.Context(), x, toolCall{
+		name:        m.name.text(),
+		arguments:   m.arguments.Value,
+		session:     m.session.Value,
+		traceparent: m.traceparent.text(),
+		tracestate:  m.tracestate.text(),
+	})
+	x.setTraceHeader(w.Header())
+	w.Header()["Cache-Control"] = noCache
+	if refusal != nil {
+		status := http.StatusOK
+		if modern && refusal.Code == jsonrpc.CodeInvalidParams {
+			status = http.StatusBadRequest
+		}
+		writeJSON(w, status, errorResponse(m.id.Value, refusal))
+		return
+	}
+
+	buffer := buffers.Get().(*[]byte)
+	out := append((*buffer)[:0], `{"jsonrpc":"2.0","id":`...)
+	out = append(append(out, m.id.Value...), `,"result":`...)
+	var serverInfo []byte
+	if modern {
+		serverInfo = h.door.serverInfo
+	}
+	out = append(result.appendJSON(out, serverInfo), '}')
+	writeJSON(w, http.StatusOK, out)
+	if cap(out) <= largestPooledBuffer {
+		*buffer = out
+		buffers.Put(buffer)
+	}
+}

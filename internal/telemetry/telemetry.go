@@ -1,0 +1,121 @@
+// Package telemetry turns calls into spans, metrics and log lines. It records
+// no credential, and no input, result or session value unless payloads are
+// captured. Export runs in the background and never holds a call up.
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/contrib/instrumentation/runtime"
+	"go.opentelemetry.io/otel/attribute"
+	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+)
+
+const scopeName = "github.com/toolgw/toolgw"
+
+// Config sets up a Telemetry. The OTEL_* variables say where it exports to.
+type Config struct {
+	Version string
+	Logger  *slog.Logger
+	// CapturePayloads adds inputs and results to spans and to observed calls.
+	CapturePayloads bool
+}
+
+// Telemetry is one gateway's signals. It sets no global provider, so that it
+// leaves an embedding program's own telemetry alone.
+type Telemetry struct {
+	Tracer  trace.Tracer
+	Logger  *slog.Logger
+	Metrics *Metrics
+
+	capture  bool
+	observer observerSlot
+	traces   *sdktrace.TracerProvider
+	meters   *sdkmetric.MeterProvider
+	registry *prometheus.Registry
+}
+
+// New starts the exporters that the environment asks for.
+func New(ctx context.Context, config Config) (*Telemetry, error) {
+	t := &Telemetry{Logger: config.Logger, capture: config.CapturePayloads, registry: prometheus.NewRegistry()}
+	identity, err := resource.New(ctx,
+		resource.WithAttributes(attribute.String("service.name", "toolgw"), attribute.String("service.version", config.Version)),
+		resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	if err := t.startTraces(ctx, identity); err != nil {
+		return nil, err
+	}
+	if err := t.startMetrics(ctx, identity); err != nil {
+		return nil, errors.Join(err, t.traces.Shutdown(ctx))
+	}
+	return t, nil
+}
+
+func (t *Telemetry) startTraces(ctx context.Context, identity *resource.Resource) error {
+	sampler, err := samplerFromEnvironment()
+	if err != nil {
+		return err
+	}
+	options := []sdktrace.TracerProviderOption{
+		sdktrace.WithResource(identity),
+		sdktrace.WithSampler(observedSampler{sampler, &t.observer}),
+	}
+	exporter, err := traceExporter(ctx)
+	if err != nil {
+		return err
+	}
+	if exporter != nil {
+		options = append(options, sdktrace.WithBatcher(exporter))
+	}
+	t.traces = sdktrace.NewTracerProvider(options...)
+	t.Tracer = t.traces.Tracer(scopeName)
+	return nil
+}
+
+func (t *Telemetry) startMetrics(ctx context.Context, identity *resource.Resource) error {
+	t.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(t.registry), otelprometheus.WithoutScopeInfo())
+	if err != nil {
+		return err
+	}
+	// Labels come from the catalog alone, so it bounds them; the SDK's own cap
+	// would fold a large catalog's actions into one series.
+	options := []sdkmetric.Option{sdkmetric.WithResource(identity), sdkmetric.WithReader(scraped), sdkmetric.WithCardinalityLimit(0)}
+	exporter, err := metricExporter(ctx)
+	if err != nil {
+		return err
+	}
+	if exporter != nil {
+		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)))
+	}
+	t.meters = sdkmetric.NewMeterProvider(options...)
+	if err := runtime.Start(runtime.WithMeterProvider(t.meters)); err != nil {
+		return err
+	}
+	t.Metrics, err = newMetrics(t.meters.Meter(scopeName))
+	return err
+}
+
+// MetricsHandler serves the metrics in Prometheus form. Exemplars are in its
+// OpenMetrics and protobuf forms.
+func (t *Telemetry) MetricsHandler() http.Handler {
+	return promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{EnableOpenMetrics: true, MaxRequestsInFlight: 8})
+}
+
+// Shutdown exports what is still queued, until ctx ends.
+func (t *Telemetry) Shutdown(ctx context.Context) error {
+	return errors.Join(t.traces.Shutdown(ctx), t.meters.Shutdown(ctx))
+}

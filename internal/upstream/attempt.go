@@ -1,0 +1,178 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/admission"
+	"github.com/toolgw/toolgw/internal/telemetry"
+)
+
+// attempt is the outcome of one round trip: a response or a failure.
+type attempt struct {
+	response *connectors.Response
+	// location is a redirect's Location, not redacted.
+	location string
+	failure  *connectors.Error
+	// status is 0 where no answer came.
+	status int
+	// sent says that some of the request may have been written.
+	sent bool
+	// transient says that the same request might fare better soon.
+	transient bool
+	verdict   admission.Verdict
+}
+
+var clientSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindClient)}
+
+// attempt makes one round trip, with its span and its metric.
+func (d *delivery) attempt(ctx context.Context) attempt {
+	signals, name := d.Target.Telemetry, d.request.Method
+	if d.request.Route != "" {
+		name += " " + d.request.Route
+	}
+	began := time.Now()
+	ctx, span := signals.Tracer.Start(ctx, name, clientSpan...)
+	a := d.roundTrip(ctx, span.SpanContext())
+
+	errorType := ""
+	switch {
+	case a.failure == nil:
+	case a.failure.Reason == connectors.UpstreamError:
+		errorType = strconv.Itoa(a.status)
+	case ctx.Err() == context.Canceled:
+		errorType = string(telemetry.Cancelled)
+	default:
+		errorType = string(a.failure.Reason)
+	}
+	if span.IsRecording() {
+		d.describe(span, a, errorType)
+	}
+	span.End()
+	signals.Metrics.Attempt(ctx, d.Target.Tool, d.Action, a.status, errorType, time.Since(began))
+
+	d.attempts++
+	d.sent, d.verdict = d.sent || a.sent, a.verdict
+	if a.status != 0 {
+		d.status = a.status
+	}
+	return a
+}
+
+// describe follows OpenTelemetry's HTTP client conventions. The route stands in
+// for the path and the query, which hold input and perhaps a key.
+func (d *delivery) describe(span trace.Span, a attempt, errorType string) {
+	portNumber, _ := strconv.Atoi(port(d.url))
+	attributes := append(make([]attribute.KeyValue, 0, 6),
+		attribute.String("http.request.method", d.request.Method),
+		attribute.String("server.address", d.url.Hostname()),
+		attribute.Int("server.port", portNumber),
+		attribute.String("url.full", d.url.Scheme+"://"+d.url.Host+d.request.Route),
+		attribute.String("url.template", d.request.Route))
+	if a.status != 0 {
+		attributes = append(attributes, attribute.Int("http.response.status_code", a.status))
+	}
+	if d.attempts > 0 {
+		attributes = append(attributes, attribute.Int("http.request.resend_count", d.attempts))
+	}
+	if a.failure != nil {
+		attributes = append(attributes, attribute.String("error.type", errorType))
+		span.SetStatus(codes.Error, strings.ToValidUTF8(a.failure.Cause.Error(), ""))
+	}
+	span.SetAttributes(attributes...)
+}
+
+func (d *delivery) roundTrip(ctx context.Context, span trace.SpanContext) attempt {
+	// net/http calls GotConn on this goroutine, before it writes anything.
+	var connection struct {
+		httptrace.ClientTrace
+		count  int
+		reused bool
+	}
+	connection.GotConn = func(info httptrace.GotConnInfo) {
+		connection.count++
+		connection.reused = info.Reused
+	}
+	request := d.httpRequest(httptrace.WithClientTrace(ctx, &connection.ClientTrace))
+	telemetry.Inject(request.Header, span)
+
+	response, err := d.Target.Transport.RoundTrip(request)
+	if err != nil {
+		// In TLS 1.3 the client writes before it learns that the server refused its
+		// certificate, but a server that refuses it reads nothing.
+		refusedAtHandshake := connection.count == 1 && !connection.reused && refusesClientCertificate(err)
+		if connection.count == 0 || refusedAtHandshake {
+			return d.unreachable(ctx, err)
+		}
+		return d.interrupted(ctx, err)
+	}
+	defer response.Body.Close()
+	return d.read(ctx, response)
+}
+
+var acceptGzip = []string{"gzip"}
+
+// httpRequest builds an attempt's own request: the transport may still be
+// reading the last one's header.
+func (d *delivery) httpRequest(ctx context.Context) *http.Request {
+	header := make(http.Header, len(d.request.Header)+5)
+	header["User-Agent"] = []string{d.Target.UserAgent}
+	if d.IdempotencyKey != "" && !d.request.Lookup {
+		header["Idempotency-Key"] = []string{d.IdempotencyKey}
+	}
+	for name, values := range d.request.Header {
+		header[http.CanonicalHeaderKey(name)] = values
+	}
+	header["Accept-Encoding"] = acceptGzip
+
+	target := d.url
+	if d.credential != nil {
+		target = d.Target.attach(header, target, d.credential.Value.Reveal(), url.QueryEscape)
+	}
+	// Under these map keys net/http takes a POST for idempotent, and replays it
+	// unseen on a dead connection. On the wire, case does not matter.
+	for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := header[name]; ok {
+			delete(header, name)
+			header[strings.ToLower(name)] = values
+		}
+	}
+
+	request := http.Request{Method: d.request.Method, URL: target, Header: header}
+	if body := d.request.Body; len(body) > 0 {
+		request.ContentLength, request.Body = int64(len(body)), io.NopCloser(bytes.NewReader(body))
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	}
+	return request.WithContext(ctx)
+}
+
+// attach puts a credential's value in header or in the URL that it returns, in
+// place of anything else of its name.
+func (t *Target) attach(header http.Header, target *url.URL, value string, escape func(string) string) *url.URL {
+	headerName, queryName := t.Credential.Placement()
+	if headerName != "" {
+		header.Set(headerName, value)
+		return target
+	}
+	pairs := slices.DeleteFunc(strings.Split(target.RawQuery, "&"), func(pair string) bool {
+		escaped, _, _ := strings.Cut(pair, "=")
+		name, _ := url.QueryUnescape(escaped)
+		return pair == "" || name == queryName
+	})
+	withKey := *target
+	withKey.RawQuery = strings.Join(append(pairs, url.QueryEscape(queryName)+"="+escape(value)), "&")
+	return &withKey
+}

@@ -1,0 +1,134 @@
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/admission"
+	"github.com/toolgw/toolgw/internal/redact"
+)
+
+// quotedBody is how much of an error's body its message repeats.
+const quotedBody = 500
+
+// unreachable is an attempt that failed before anything was written.
+func (d *delivery) unreachable(ctx context.Context, err error) attempt {
+	if refusal, ok := errors.AsType[*connectors.Error](err); ok {
+		return attempt{failure: d.Target.failed(refusal.Reason, "%s", refusal.Message)}
+	}
+	a := attempt{verdict: admission.Failing}
+	why, lasting := tlsAdvice(err)
+	switch {
+	case ctx.Err() == context.Canceled:
+		why, a.verdict = "the caller hung up", admission.Unknown
+	case ctx.Err() != nil:
+		why = "no connection was made within the call's timeout"
+	case !lasting:
+		why, a.transient = d.plain(err), true
+	}
+	a.failure = d.Target.failed(connectors.UpstreamUnreachable, "cannot reach %s://%s, so nothing was sent: %s", d.url.Scheme, d.url.Host, why)
+	return a
+}
+
+// tlsAdvice explains a fault of TLS that trying again would not mend.
+func tlsAdvice(err error) (string, bool) {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "its certificate is signed by a CA that the tool does not trust; add that CA to the tool's tlsConfig.caCerts", true
+	}
+	if mismatch, ok := errors.AsType[x509.HostnameError](err); ok {
+		return mismatch.Error() + "; use a URL whose host the certificate names", true
+	}
+	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "its certificate is not valid: " + invalid.Err.Error(), true
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "it does not speak TLS; should its URL start with http://?", true
+	}
+	if refusesClientCertificate(err) {
+		return "it wants a client certificate that it trusts; set the tool's clientCert in the settings file", true
+	}
+	return "", false
+}
+
+// refusesClientCertificate recognises the alerts of RFC 8446 section 6.2 that
+// speak of our certificate. crypto/tls exports no type for a received alert.
+func refusesClientCertificate(err error) bool {
+	remote, ok := errors.AsType[*net.OpError](err)
+	return ok && remote.Op == "remote error" && strings.Contains(remote.Err.Error(), "certificate")
+}
+
+// interrupted is an attempt that may have been written and got no whole answer.
+func (d *delivery) interrupted(ctx context.Context, err error) attempt {
+	t, a := d.Target, attempt{sent: true}
+	switch ctx.Err() {
+	case context.DeadlineExceeded:
+		a.failure = t.failed(connectors.UpstreamTimeout, "%s did not answer within the call's timeout; it may have acted on the call", d.url.Host)
+		a.verdict = admission.Failing
+	case context.Canceled:
+		a.failure = t.failed(connectors.UpstreamBroken, "the caller hung up while %s had the call", d.url.Host)
+	default:
+		a.failure = t.failed(connectors.UpstreamBroken, "the connection to %s broke (%s); it may have acted on the call", d.url.Host, d.plain(err))
+		a.transient = true
+	}
+	return a
+}
+
+// plain words a transport's error for a log. What net/http quotes is bytes from
+// the upstream or the request, which may be input or a credential.
+func (d *delivery) plain(err error) string {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return "closed before the answer was complete"
+	}
+	text, _, _ := strings.Cut(err.Error(), `"`)
+	return redact.String(strings.TrimRight(text, " :"), d.secrets)
+}
+
+// refused is an attempt that got a 4xx or 5xx answer.
+func (d *delivery) refused(response *connectors.Response, header http.Header) attempt {
+	a := attempt{sent: true, status: response.Status, verdict: admission.Healthy}
+	switch response.Status {
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		a.transient, a.verdict = true, admission.Failing
+	case http.StatusTooManyRequests:
+		a.transient = true
+	}
+	status := strings.TrimSpace(strconv.Itoa(response.Status) + " " + http.StatusText(response.Status))
+	a.failure = d.Target.failed(connectors.UpstreamError, "the upstream answered %s", status)
+	a.failure.Upstream, a.failure.RetryAfter = response, retryAfter(header.Get("Retry-After"))
+	if start := bodyStart(response); start != "" {
+		a.failure.Message += ": " + start
+	}
+	return a
+}
+
+func bodyStart(response *connectors.Response) string {
+	if response.Form != connectors.JSONBody && response.Form != connectors.TextBody {
+		return ""
+	}
+	start := string(response.Body[:min(len(response.Body), 4*quotedBody)])
+	// Indentation would use up the room.
+	if start = strings.Join(strings.Fields(start), " "); len(start) > quotedBody || len(response.Body) > 4*quotedBody {
+		return strings.ToValidUTF8(start[:min(len(start), quotedBody)], "") + "…"
+	}
+	return start
+}
+
+// retryAfter reads seconds or a date (RFC 9110 section 10.2.3).
+func retryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return min(max(time.Until(at), 0), 1<<31*time.Second)
+	}
+	return 0
+}
