@@ -15,8 +15,8 @@ type Catalog struct {
 	// Tools are in the order given, those that cannot run included.
 	Tools  []*Tool
 	Agents []*Agent
-	// Clashes holds, by full name, the tools left out because an earlier one has their name.
-	Clashes map[string]error
+	// Clashes are the tools left out because an earlier one has their name.
+	Clashes []Clash
 	// Warnings are about agents.
 	Warnings []definition.Problem
 
@@ -28,21 +28,27 @@ type Catalog struct {
 	scopes      sync.Map // scopeKey to *Scope
 }
 
+// Clash is a tool that lost its name to another.
+type Clash struct {
+	Tool *Tool
+	Err  error
+}
+
 // shortName is a name within a parent. The two default parents count as one, "".
 type shortName struct{ parent, name string }
 
 // New makes a catalog. Of two tools with one name the first stays.
 func New(parents definition.Options, tools []*Tool, agents []*definition.Agent) *Catalog {
 	c := &Catalog{
-		parents: parents, Clashes: map[string]error{}, agents: map[string]*Agent{},
+		parents: parents, agents: map[string]*Agent{},
 		byName: make(map[string]*Tool, len(tools)), byShortName: make(map[shortName]*Tool, 2*len(tools)),
 	}
 	for _, tool := range tools {
 		key := shortName{c.namespace(tool.Parent), tool.DisplayName}
 		if earlier := c.byName[tool.Name]; earlier != nil {
-			c.Clashes[tool.Name] = fmt.Errorf("the name %s is taken by the tool in %s", tool.Name, earlier.Definition.File)
+			c.Clashes = append(c.Clashes, Clash{tool, fmt.Errorf("the name %s is taken by the tool in %s", tool.Name, earlier.Definition.File)})
 		} else if earlier := c.byShortName[key]; earlier != nil {
-			c.Clashes[tool.Name] = fmt.Errorf("the display name %q is taken by the tool in %s", tool.DisplayName, earlier.Definition.File)
+			c.Clashes = append(c.Clashes, Clash{tool, fmt.Errorf("the display name is taken by the tool in %s", earlier.Definition.File)})
 		} else {
 			c.Tools, c.byName[tool.Name], c.byShortName[key] = append(c.Tools, tool), tool, tool
 		}

@@ -74,6 +74,11 @@ func (c *Compiler) Compile(source *definition.Tool) (*Tool, error) {
 		return c.Unusable(source, connectors.Errorf(connectors.Unsupported,
 			"tool %q is of a kind that the gateway does not run (%s)", resource.GetDisplayName(), source.Unsupported)), nil
 	}
+	if source.NotConfigured != "" {
+		failure := connectors.Errorf(connectors.NotConfigured, "tool %q: %s", resource.GetDisplayName(), source.NotConfigured)
+		failure.Cause = errors.New(source.NotConfigured)
+		return c.Unusable(source, failure), nil
+	}
 	t := c.named(source)
 	policy, byName := c.Settings.Tools[t.Name]
 	if byDisplayName, ok := c.Settings.Tools[t.DisplayName]; ok && byName {
@@ -122,7 +127,7 @@ func (c *Compiler) compileKind(t *Tool) (kind string, compiled *connectors.Tool,
 	switch spec := source.Resource.GetSpecification().(type) {
 	case *cxpb.Tool_OpenApiSpec:
 		kind = kindOpenAPI
-		compiled, err = c.compileOpenAPI(t)
+		compiled, err = t.compileOpenAPI(cmp.Or(c.baseURL(t), source.BaseURL))
 	case *cxpb.Tool_FunctionSpec:
 		kind = "functionSpec"
 		compiled, err = function.Compile(function.Spec{
@@ -150,11 +155,28 @@ func (c *Compiler) compileKind(t *Tool) (kind string, compiled *connectors.Tool,
 	return kind, compiled, err
 }
 
-func (c *Compiler) compileOpenAPI(t *Tool) (*connectors.Tool, error) {
+// baseURL is the operator's replacement for the tool's servers, if any.
+func (c *Compiler) baseURL(t *Tool) string {
+	return cmp.Or(c.BaseURLs[t.Name], c.BaseURLs[t.DisplayName], c.BaseURLs[""], t.policy.BaseURL)
+}
+
+// OwnServers gives the servers that a tool would call if no flag or setting replaced them.
+func (c *Compiler) OwnServers(t *Tool) ([]string, error) {
+	if t.Kind != kindOpenAPI || c.baseURL(t) == "" {
+		return t.Servers, nil
+	}
+	compiled, err := t.compileOpenAPI(t.Definition.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Servers, nil
+}
+
+func (t *Tool) compileOpenAPI(baseURL string) (*connectors.Tool, error) {
 	source := t.Definition
 	options := openapi.Options{
 		DocumentPath: source.DocumentPath, ReadFile: source.ReadFile,
-		BaseURL: cmp.Or(c.BaseURLs[t.Name], c.BaseURLs[t.DisplayName], c.BaseURLs[""], t.policy.BaseURL, source.BaseURL),
+		BaseURL: baseURL, ActionName: source.ActionName,
 		Headers: t.policy.Headers, Parameters: t.policy.Parameters,
 		ActionParameters: map[string]map[string]json.RawMessage{},
 		Include:          t.policy.Include, Exclude: t.policy.Exclude,
@@ -174,11 +196,7 @@ func (c *Compiler) compileOpenAPI(t *Tool) (*connectors.Tool, error) {
 	if document == nil {
 		document = []byte(source.Resource.GetOpenApiSpec().GetTextSchema())
 	}
-	compiled, err := openapi.Compile(document, options)
-	if err == nil && source.ActionName != "" && len(compiled.Actions) == 1 {
-		compiled.Actions[0].Name = source.ActionName
-	}
-	return compiled, err
+	return openapi.Compile(document, options)
 }
 
 // contextOf gives the CES context values that projects/P/locations/L/apps/A holds.

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,9 +13,9 @@ import (
 	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
 
 	"github.com/toolgw/toolgw/internal/credential"
+	"github.com/toolgw/toolgw/internal/keypair"
 	"github.com/toolgw/toolgw/internal/settings"
 	"github.com/toolgw/toolgw/internal/upstream"
-	"github.com/toolgw/toolgw/internal/yamljson"
 	"github.com/toolgw/toolgw/tlsconf"
 )
 
@@ -104,17 +103,11 @@ func loadClientCert(files *settings.ClientCert) (*tls.Certificate, error) {
 	if files == nil {
 		return nil, nil
 	}
-	certPEM, certErr := yamljson.ReadFile(files.CertFile)
-	keyPEM, keyErr := yamljson.ReadFile(files.KeyFile)
-	if err := cmp.Or(certErr, keyErr); err != nil {
-		return nil, fmt.Errorf("settings: clientCert: %w", err)
-	}
-	const bom = "\uFEFF"
-	pair, err := tls.X509KeyPair(bytes.TrimPrefix(certPEM, []byte(bom)), bytes.TrimPrefix(keyPEM, []byte(bom)))
+	pair, err := keypair.Load(files.CertFile, files.KeyFile)
 	if err != nil {
 		return nil, fmt.Errorf("settings: clientCert: %w", err)
 	}
-	return &pair, nil
+	return pair, nil
 }
 
 func (t *Tool) noteExpiry(cas []*x509.Certificate, client *tls.Certificate) {

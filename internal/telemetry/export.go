@@ -23,13 +23,13 @@ const (
 
 // exportProtocol says how a signal (TRACES or METRICS) is exported, or "" where
 // it is not. The exporters read the other OTEL_* variables themselves.
-func exportProtocol(signal string) (string, error) {
+func (t *Telemetry) exportProtocol(signal string) (string, error) {
 	otlp := func(key string) string {
 		return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+key), os.Getenv("OTEL_EXPORTER_OTLP_"+key))
 	}
 	exporter := strings.ToLower(os.Getenv("OTEL_" + signal + "_EXPORTER"))
 	wanted := exporter == "" || strings.Contains(exporter, "otlp")
-	if !wanted || otlp("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
+	if t.offline || !wanted || otlp("ENDPOINT") == "" || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return "", nil
 	}
 	protocol := cmp.Or(otlp("PROTOCOL"), protocolHTTP)
@@ -39,8 +39,8 @@ func exportProtocol(signal string) (string, error) {
 	return protocol, nil
 }
 
-func traceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
-	switch protocol, err := exportProtocol("TRACES"); protocol {
+func (t *Telemetry) traceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
+	switch protocol, err := t.exportProtocol("TRACES"); protocol {
 	case protocolHTTP:
 		return otlptracehttp.New(ctx)
 	case protocolGRPC:
@@ -50,8 +50,8 @@ func traceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	}
 }
 
-func metricExporter(ctx context.Context) (sdkmetric.Exporter, error) {
-	switch protocol, err := exportProtocol("METRICS"); protocol {
+func (t *Telemetry) metricExporter(ctx context.Context) (sdkmetric.Exporter, error) {
+	switch protocol, err := t.exportProtocol("METRICS"); protocol {
 	case protocolHTTP:
 		return otlpmetrichttp.New(ctx)
 	case protocolGRPC:

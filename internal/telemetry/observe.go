@@ -16,11 +16,20 @@ type Observer func(*Call)
 
 type observerSlot = atomic.Pointer[Observer]
 
-// Observe sets the one observer. From then on every call's spans are collected
-// for it, whether or not they are sampled for export.
+// Observe adds an observer. From then on every call's spans are collected for
+// it, whether or not they are sampled for export.
 func (t *Telemetry) Observe(observer Observer) {
-	if t.observer.Swap(&observer) == nil {
-		t.traces.RegisterSpanProcessor(spanCollector{})
+	for {
+		earlier, all := t.observer.Load(), observer
+		if earlier != nil {
+			all = func(c *Call) { (*earlier)(c); observer(c) }
+		}
+		if t.observer.CompareAndSwap(earlier, &all) {
+			if earlier == nil {
+				t.traces.RegisterSpanProcessor(spanCollector{})
+			}
+			return
+		}
 	}
 }
 

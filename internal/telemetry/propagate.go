@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"net/http"
+	"strings"
 
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
@@ -16,6 +17,11 @@ func WithParent(ctx context.Context, traceparent, tracestate string) context.Con
 		return ctx
 	}
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": traceparent, "tracestate": tracestate})
+}
+
+// WithParentOf returns a request's context with the trace context of its headers.
+func WithParentOf(r *http.Request) context.Context {
+	return WithParent(r.Context(), r.Header.Get("Traceparent"), strings.Join(r.Header["Tracestate"], ","))
 }
 
 // Inject passes a span's context on to an upstream.

@@ -30,6 +30,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// CapturePayloads adds inputs and results to spans and to observed calls.
 	CapturePayloads bool
+	// Offline exports nothing, whatever the environment says.
+	Offline bool
 }
 
 // Telemetry is one gateway's signals. It sets no global provider, so that it
@@ -40,6 +42,7 @@ type Telemetry struct {
 	Metrics *Metrics
 
 	capture  bool
+	offline  bool
 	observer observerSlot
 	traces   *sdktrace.TracerProvider
 	meters   *sdkmetric.MeterProvider
@@ -48,7 +51,7 @@ type Telemetry struct {
 
 // New starts the exporters that the environment asks for.
 func New(ctx context.Context, config Config) (*Telemetry, error) {
-	t := &Telemetry{Logger: config.Logger, capture: config.CapturePayloads, registry: prometheus.NewRegistry()}
+	t := &Telemetry{Logger: config.Logger, capture: config.CapturePayloads, offline: config.Offline, registry: prometheus.NewRegistry()}
 	identity, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "toolgw"), attribute.String("service.version", config.Version)),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
@@ -73,7 +76,7 @@ func (t *Telemetry) startTraces(ctx context.Context, identity *resource.Resource
 		sdktrace.WithResource(identity),
 		sdktrace.WithSampler(observedSampler{sampler, &t.observer}),
 	}
-	exporter, err := traceExporter(ctx)
+	exporter, err := t.traceExporter(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, identity *resource.Resourc
 	// Labels come from the catalog alone, so it bounds them; the SDK's own cap
 	// would fold a large catalog's actions into one series.
 	options := []sdkmetric.Option{sdkmetric.WithResource(identity), sdkmetric.WithReader(scraped), sdkmetric.WithCardinalityLimit(0)}
-	exporter, err := metricExporter(ctx)
+	exporter, err := t.metricExporter(ctx)
 	if err != nil {
 		return err
 	}

@@ -141,6 +141,9 @@ func (d *delivery) httpRequest(ctx context.Context) *http.Request {
 	target := d.url
 	if d.credential != nil {
 		target = d.Target.attach(header, target, d.credential.Value.Reveal(), url.QueryEscape)
+		if project := d.credential.QuotaProject; project != "" && d.Target.Google {
+			header.Set("X-Goog-User-Project", project)
+		}
 	}
 	// Under these map keys net/http takes a POST for idempotent, and replays it
 	// unseen on a dead connection. On the wire, case does not matter.

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/toolgw/toolgw/internal/caller"
 	"github.com/toolgw/toolgw/internal/declaration"
 	"github.com/toolgw/toolgw/internal/pipeline"
@@ -16,7 +18,10 @@ var functionsParameters = []string{"format", "tool", "agent", "q", "mode"}
 
 // Functions serves GET /v1/functions.
 func (d Door) Functions(w http.ResponseWriter, r *http.Request) {
-	body, err := d.functions(r)
+	ctx, span := d.Pipeline.Telemetry.Tracer.Start(r.Context(), "list_functions", trace.WithSpanKind(trace.SpanKindServer))
+	defer span.End()
+	w.Header().Set(TraceHeader, span.SpanContext().TraceID().String())
+	body, err := d.functions(r.WithContext(ctx))
 	if err != nil {
 		WriteError(w, err)
 		return

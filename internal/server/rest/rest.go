@@ -66,5 +66,6 @@ func ParseCall(body []byte) (connectors.Call, error) {
 // ParseSession reads a session as /v1/call takes it.
 func ParseSession(text json.RawMessage) (connectors.Session, error) {
 	var session connectors.Session
-	return session, parseSession(text, &session)
+	err := parseSession(text, &session)
+	return session, err
 }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/server/rest"
+	"github.com/toolgw/toolgw/internal/upstream"
+	"github.com/toolgw/toolgw/internal/yamljson"
+)
+
+func callCommand() *cobra.Command {
+	var (
+		load           loadFlags
+		call           connectors.Call
+		input, session string
+		dryRun         bool
+	)
+	command := &cobra.Command{
+		Use:   "call PATH... --tool TOOL",
+		Short: "Make one call, with no server",
+		Long:  "Make one call and print the reply that POST /v1/call would give. The exit status is 1 if it is an error.",
+		Example: `  toolgw call petstore.yaml --tool petstore --action getPet --input '{"petId": 7}'
+  toolgw call tools/ --tool orders --action createOrder --input @order.json --dry-run`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			config, flush, err := load.resolve(paths)
+			if err != nil {
+				return err
+			}
+			defer flush()
+			if call.Tool == "" {
+				return usagef("--tool is required; toolgw check lists the tools")
+			}
+			if call.Session, err = parseSession(session); err != nil {
+				return err
+			}
+			if err := needPaths(config); err != nil {
+				return err
+			}
+			if call.Input, err = readInput(command, input); err != nil {
+				return fmt.Errorf("--input: %w", err)
+			}
+			config.Offline = dryRun
+			gateway, err := start(command, config)
+			if err != nil {
+				return err
+			}
+			err = callOnce(command, gateway, call, dryRun)
+			return errors.Join(err, gateway.Shutdown(context.Background()))
+		},
+	}
+	load.add(command, "error")
+	flags := command.Flags()
+	flags.StringVar(&call.Tool, "tool", "", "the `TOOL`'s display name, id or full name")
+	flags.StringVar(&call.Action, "action", "", "the `ACTION`, where the tool has several")
+	flags.StringVar(&input, "input", "{}", "the inputParameters: `JSON`, @FILE, or - for standard input")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the HTTP request, credentials masked, and touch no network")
+	addSessionFlags(command, &session, &call.Agent)
+	return command
+}
+
+func addSessionFlags(command *cobra.Command, session, agent *string) {
+	command.Flags().StringVar(session, "session", "{}", "the session as `JSON`, with id, params and payload")
+	command.Flags().StringVar(agent, "agent", "", "call as this `AGENT`, with its tools and callbacks")
+}
+
+func parseSession(text string) (connectors.Session, error) {
+	session, err := rest.ParseSession([]byte(text))
+	if failure, ok := errors.AsType[*connectors.Error](err); ok {
+		return session, usagef("--session: %s", failure.Message)
+	}
+	return session, err
+}
+
+func readInput(command *cobra.Command, argument string) ([]byte, error) {
+	source := command.InOrStdin()
+	if name, isFile := strings.CutPrefix(argument, "@"); isFile {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	} else if argument != "-" {
+		return []byte(argument), nil
+	}
+	var data []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(source, yamljson.MaxBytes))
+		read <- err
+	}()
+	// A pipe may take as long as its writer likes, but an interrupt must end the wait.
+	select {
+	case <-command.Context().Done():
+		return nil, context.Cause(command.Context())
+	case err := <-read:
+		if err != nil {
+			return nil, err
+		}
+		return yamljson.Text(data)
+	}
+}
+
+func callOnce(command *cobra.Command, gateway *app.App, call connectors.Call, dryRun bool) error {
+	request, out := pipeline.Request{Call: call, Audience: pipeline.Audience{Caller: caller.Anonymous}}, command.OutOrStdout()
+	var reply *pipeline.Reply
+	if dryRun {
+		var previews []upstream.Preview
+		if previews, reply = gateway.Pipeline.Preview(command.Context(), request); len(previews) > 0 {
+			return printRequests(out, previews)
+		}
+	} else {
+		reply = gateway.Pipeline.Call(command.Context(), request)
+	}
+	if err := printJSON(out, rest.AppendReply(nil, reply)); err != nil || reply.Err == nil {
+		return err
+	}
+	return errReported
+}
+
+func printRequests(out io.Writer, previews []upstream.Preview) error {
+	var requests []string
+	for _, preview := range previews {
+		var text strings.Builder
+		fmt.Fprintln(&text, preview.Method, preview.URL)
+		for _, name := range slices.Sorted(maps.Keys(preview.Header)) {
+			for _, value := range preview.Header[name] {
+				fmt.Fprintf(&text, "%s: %s\n", name, value)
+			}
+		}
+		if preview.Binary {
+			fmt.Fprintf(&text, "\n(binary, as base64) %s\n", preview.Body)
+		} else if preview.Body != "" {
+			fmt.Fprintf(&text, "\n%s\n", strings.ReplaceAll(preview.Body, "\r\n", "\n"))
+		}
+		requests = append(requests, text.String())
+	}
+	_, err := io.WriteString(out, printable(strings.Join(requests, "\n")))
+	return err
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var (
+		logs   logFlags
+		listen app.ListenConfig
+		config app.Config
+	)
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a sample API and a gateway for it, with no cloud account",
+		Long: `Start a small orders API on HTTPS, under a CA made on the spot and behind OAuth,
+and an open gateway for it. Show a few real calls, then serve until interrupted.`,
+		Example: "  toolgw demo\n  toolgw demo --listen 127.0.0.1:9000",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			logger, flush, err := logs.logger()
+			if err != nil {
+				return err
+			}
+			defer flush()
+			sample, err := demo.Start()
+			if err != nil {
+				return err
+			}
+			defer sample.Close()
+			sample.Configure(&config)
+			config.Logger, config.AdminToken = logger, adminToken(true)
+			return serve(command, config, listen, func(gateway *app.App, server *app.Server) {
+				go func() {
+					ctx, out := command.Context(), command.OutOrStdout()
+					if err := sample.Show(ctx, out, gateway, server.URL); err != nil && ctx.Err() == nil {
+						logger.Error("the demo's calls failed", "cause", err.Error())
+					}
+					fmt.Fprintf(out, "Watch calls as they happen:\n\n  %s\n\nServing; Ctrl-C stops.\n", consoleLink(server.URL, config.AdminToken))
+					sample.Trickle(ctx, gateway)
+				}()
+			})
+		},
+	}
+	logs.add(command, "error")
+	addListenFlags(command, &listen, &config)
+	return command
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/server/mcp"
+	"github.com/toolgw/toolgw/internal/version"
+)
+
+func mcpCommand() *cobra.Command {
+	var (
+		load          loadFlags
+		mode, session string
+		options       = mcp.StdioOptions{Version: version.Number(), Caller: caller.Anonymous}
+	)
+	command := &cobra.Command{
+		Use:   "mcp PATH...",
+		Short: "Serve tools over MCP on standard input and output",
+		Example: `  toolgw mcp petstore.yaml
+  toolgw mcp large-api.json --mode search --secrets env`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			config, flush, err := load.resolve(paths)
+			if err != nil {
+				return err
+			}
+			defer flush()
+			if mode != "" && mode != "search" {
+				return usagef(`--mode must be "search" or left out`)
+			}
+			if options.Session, err = parseSession(session); err != nil {
+				return err
+			}
+			if err := needPaths(config); err != nil {
+				return err
+			}
+			config.Watch = true
+			gateway, err := start(command, config)
+			if err != nil {
+				return err
+			}
+			options.SearchMode, options.In, options.Out = mode == "search", command.InOrStdin(), command.OutOrStdout()
+			if err = mcp.ServeStdio(command.Context(), gateway.Pipeline, options); errors.Is(err, context.Canceled) {
+				err = nil
+			}
+			return errors.Join(err, gateway.Shutdown(context.Background()))
+		},
+	}
+	load.add(command, "info")
+	command.Flags().StringVar(&mode, "mode", "", "`search` lists three functions that find, describe and call the others")
+	addSessionFlags(command, &session, &options.Agent)
+	return command
+}

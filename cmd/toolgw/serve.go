@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/version"
+)
+
+func serveCommand() *cobra.Command {
+	var (
+		load    loadFlags
+		listen  app.ListenConfig
+		console bool
+	)
+	command := &cobra.Command{
+		Use:   "serve [PATH...]",
+		Short: "Serve tools over HTTP and MCP",
+		Long: `Serve the tools in the given files, folders and zips, and those in the store.
+Changes to the files are picked up within 5 s, and on SIGHUP.
+
+TOOLGW_ADMIN_TOKEN adds an admin, for the console and the Tools API.`,
+		Example: `  toolgw serve petstore.yaml
+  toolgw serve tools/ --config settings.yaml --secrets dir:./secrets --console
+  toolgw serve --store tools.db`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			if (listen.CertFile == "") != (listen.KeyFile == "") {
+				return usagef("give both --tls-cert and --tls-key, or neither")
+			}
+			config, flush, err := load.resolve(paths)
+			if err != nil {
+				return err
+			}
+			defer flush()
+			config.Watch, config.AdminToken = true, adminToken(console)
+			return serve(command, config, listen, func(gateway *app.App, server *app.Server) {
+				served := gateway.Pipeline.Catalog()
+				config.Logger.Info("serving", "url", server.URL, "ops", server.OpsURL, "version", version.Number(),
+					"tools", len(served.Tools), "agents", len(served.Agents), "open", gateway.Open())
+				if console {
+					fmt.Fprintln(command.OutOrStdout(), "Console:", consoleLink(server.URL, config.AdminToken))
+				}
+			})
+		},
+	}
+	load.add(command, "info")
+	addListenFlags(command, &listen, &load.config)
+	flags := command.Flags()
+	flags.StringVar(&listen.OpsAddress, "ops-listen", "", "serve the probes and metrics at `ADDR` too, to any Host")
+	flags.StringVar(&listen.CertFile, "tls-cert", "", "serve TLS with the certificate in this PEM `FILE`")
+	flags.StringVar(&listen.KeyFile, "tls-key", "", "the PEM `FILE` with that certificate's key")
+	flags.BoolVar(&console, "console", false, "print a link that signs in to the console, making an admin token if there is none")
+	return command
+}
+
+func addListenFlags(command *cobra.Command, listen *app.ListenConfig, config *app.Config) {
+	address := "127.0.0.1:8080"
+	if port := os.Getenv("PORT"); port != "" {
+		address = ":" + port
+	}
+	command.Flags().StringVar(&listen.Address, "listen", address, "listen at `ADDR`; the default is :$PORT where PORT is set")
+	command.Flags().BoolVar(&config.AllowAnonymous, "allow-anonymous", false, "serve beyond loopback with no callers listed, behind Cloud Run IAM or a mesh")
+}
+
+// adminToken has no flag, since other users can read a command line.
+func adminToken(needed bool) string {
+	token := strings.TrimSpace(os.Getenv("TOOLGW_ADMIN_TOKEN"))
+	if token == "" && needed {
+		return rand.Text()
+	}
+	return token
+}
+
+// consoleLink puts the token in the fragment, which a browser sends to no server.
+func consoleLink(base, token string) string {
+	return base + "/console#token=" + url.QueryEscape(token)
+}
+
+// heapFloor is the least that the heap grows between collections. A gateway's
+// live heap is a few megabytes, and by GOGC alone it would collect all the time.
+const heapFloor = 12 << 20
+
+// serve runs a gateway until the command is interrupted. listening is called once
+// its ports are open, and must not wait for them to answer.
+func serve(command *cobra.Command, config app.Config, listen app.ListenConfig, listening func(*app.App, *app.Server)) error {
+	// Until this is in place a SIGHUP would end the process.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+
+	// The collector counts these bytes, but they are never touched and so take no memory.
+	ballast := make([]byte, heapFloor)
+	defer runtime.KeepAlive(ballast)
+
+	gateway, err := start(command, config)
+	if err != nil {
+		return err
+	}
+	debug.FreeOSMemory() // reading a large document takes several times what serving it does
+	server, err := gateway.Listen(listen)
+	if err != nil {
+		return errors.Join(err, gateway.Shutdown(context.Background()))
+	}
+	listening(gateway, server)
+	go func() {
+		for range hangUps {
+			_ = gateway.Reload() // Reload logs its error
+		}
+	}()
+	return server.Run(command.Context())
+}

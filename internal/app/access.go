@@ -1,0 +1,129 @@
+package app
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/server/rest"
+	"github.com/toolgw/toolgw/internal/telemetry"
+)
+
+// resourceMetadataPath is from RFC 9728, which MCP's authorization builds on.
+const resourceMetadataPath = "/.well-known/oauth-protected-resource"
+
+var (
+	errForeignOrigin = denial("the request's Origin is another site, and web pages may not use the gateway")
+	errForeignHost   = denial("the gateway has no callers, so it answers only to a loopback Host; list callers in the settings file, or start it with --allow-anonymous")
+)
+
+func denial(message string) *connectors.Error {
+	return &connectors.Error{Reason: connectors.PermissionDenied, Message: message, Cause: errors.New(message)}
+}
+
+// sameOrigin keeps web pages out. One whose name is made to resolve to loopback
+// has the right Origin, and is known by its Host.
+func (a *App) sameOrigin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch origins := r.Header["Origin"]; {
+		case len(origins) > 1 || len(origins) == 1 && !isOwnOrigin(origins[0], r.Host):
+			a.refuse(w, r, errForeignOrigin)
+		case !a.config.AllowAnonymous && a.Open() && !isLoopback(r.Host):
+			a.refuse(w, r, errForeignHost)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// isOwnOrigin leaves the scheme aside, since a proxy in front may have ended TLS.
+func isOwnOrigin(origin, host string) bool {
+	scheme, authority, _ := strings.Cut(origin, "://")
+	return (scheme == "http" || scheme == "https") && strings.EqualFold(authority, host)
+}
+
+func isLoopback(authority string) bool {
+	host := (&url.URL{Host: authority}).Hostname()
+	if strings.EqualFold(host, "localhost") {
+		return true
+	}
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback()
+}
+
+// authenticated puts the caller and its trace context in the request's context.
+func (a *App) authenticated(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		callers, authorization := a.current.Load().callers, r.Header.Get("Authorization")
+		who, err := callers.Authenticate(r.Context(), authorization)
+		if err != nil {
+			if failure, ok := errors.AsType[*connectors.Error](err); ok && failure.Reason == connectors.Unauthenticated {
+				w.Header().Set("WWW-Authenticate", challenge(r, len(callers.Issuers()) > 0))
+			}
+			a.refuse(w, r, err)
+			return
+		}
+		ctx := telemetry.WithParentOf(r)
+		if who != caller.Anonymous {
+			ctx = caller.With(ctx, who)
+		}
+		if ctx != r.Context() {
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// refuse answers a request that may not enter. One that may be a call is recorded as one.
+func (a *App) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if r.Method == http.MethodPost && (strings.HasPrefix(r.URL.Path, "/v1/") || strings.HasPrefix(r.URL.Path, "/mcp")) {
+		rest.WriteReply(w, a.Pipeline.Refuse(telemetry.WithParentOf(r), pipeline.Request{}, err))
+		return
+	}
+	a.logger.Warn("refused a request", "route", r.Pattern, "cause", errors.Unwrap(err))
+	rest.WriteError(w, err)
+}
+
+// challenge follows RFC 6750, and tells an MCP client where to learn of the issuers.
+func challenge(r *http.Request, hasIssuers bool) string {
+	text := `Bearer realm="toolgw"`
+	if r.Header.Get("Authorization") != "" {
+		text += `, error="invalid_token"`
+	}
+	if hasIssuers {
+		text += `, resource_metadata="` + ownOrigin(r) + resourceMetadataPath + r.URL.EscapedPath() + `"`
+	}
+	return text
+}
+
+func (a *App) resourceMetadata(w http.ResponseWriter, r *http.Request) {
+	issuers := a.current.Load().callers.Issuers()
+	if len(issuers) == 0 {
+		notFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store") // the reply repeats the request's Host
+
+	_ = json.NewEncoder(w).Encode(struct {
+		Resource string   `json:"resource"`
+		Name     string   `json:"resource_name"`
+		Issuers  []string `json:"authorization_servers"`
+		Methods  []string `json:"bearer_methods_supported"`
+	}{ownOrigin(r) + strings.TrimPrefix(r.URL.EscapedPath(), resourceMetadataPath), "toolgw", issuers, []string{"header"}})
+}
+
+// ownOrigin is the gateway as this client reached it. Only that client is told
+// the result, so it may rest on the client's word.
+func ownOrigin(r *http.Request) string {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}

@@ -1,0 +1,66 @@
+package app
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/toolgw/toolgw/internal/server/rest"
+)
+
+// TransferTimeout is how long a request may take to arrive, and a reply to be taken.
+const TransferTimeout = 30 * time.Second
+
+// guarded answers a door's panic with INTERNAL, and bounds the wait for a client
+// that does not read its reply.
+func (a *App) guarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := &timedWriter{ResponseWriter: w}
+		defer func() {
+			value := recover()
+			if value == nil {
+				return
+			}
+			if failure := a.Pipeline.Panicked(value); !reply.begun {
+				rest.WriteError(reply, failure)
+				return
+			}
+			panic(http.ErrAbortHandler) // half a reply must not look whole
+		}()
+		next.ServeHTTP(reply, r)
+	})
+}
+
+// timedWriter starts its deadline with the reply. The server's WriteTimeout
+// starts with the request, and would cut off a tool with a long timeout.
+type timedWriter struct {
+	http.ResponseWriter
+	begun bool
+}
+
+var noSniffing = []string{"nosniff"}
+
+func (w *timedWriter) begin() {
+	if w.begun {
+		return
+	}
+	w.begun = true
+	w.Header()["X-Content-Type-Options"] = noSniffing
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(TransferTimeout)) // a writer without a connection has none to set
+}
+
+func (w *timedWriter) WriteHeader(status int) {
+	w.begin()
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *timedWriter) Write(data []byte) (int, error) {
+	w.begin()
+	return w.ResponseWriter.Write(data)
+}
+
+func (w *timedWriter) Flush() {
+	w.begin()
+	_ = http.NewResponseController(w.ResponseWriter).Flush() // the next Write reports a broken connection
+}
+
+func (w *timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,0 +1,127 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	drainTimeout = 30 * time.Second
+	// idleTimeout outlasts the 600 s of Google's load balancers, so that the side
+	// that sends requests is the one that closes.
+	idleTimeout = 620 * time.Second
+)
+
+// ListenConfig says where a Server listens.
+type ListenConfig struct {
+	Address string
+	// OpsAddress, where set, serves the probes and the metrics alone, without TLS.
+	OpsAddress string
+	// CertFile and KeyFile serve TLS on Address.
+	CertFile, KeyFile string
+}
+
+// Server is an App on its ports.
+type Server struct {
+	// URL and OpsURL reach the ports from this machine. OpsURL may be empty.
+	URL, OpsURL string
+
+	app *App
+	// ports has the calls' port first.
+	ports []port
+}
+
+type port struct {
+	server   *http.Server
+	listener net.Listener
+}
+
+// Listen opens the ports. It refuses to offer an open gateway beyond loopback,
+// unless the configuration allows anonymous callers.
+func (a *App) Listen(config ListenConfig) (*Server, error) {
+	var secure *tls.Config
+	if config.CertFile != "" {
+		certificate, err := newServerCertificate(config.CertFile, config.KeyFile, a.logger)
+		if err != nil {
+			return nil, err
+		}
+		secure = &tls.Config{GetCertificate: certificate.get, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	address, err := net.ResolveTCPAddr("tcp", config.Address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if a.Open() && !a.config.AllowAnonymous && !address.IP.IsLoopback() {
+		return nil, fmt.Errorf("with no callers, anyone who can reach %s could use the tools and their credentials; "+
+			"list callers in the settings file, or give --allow-anonymous where something in front checks who calls", config.Address)
+	}
+	s := &Server{app: a}
+	if s.URL, err = s.open(address.String(), a.Handler(), secure); err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if config.OpsAddress != "" {
+		if s.OpsURL, err = s.open(config.OpsAddress, a.OpsHandler(), nil); err != nil {
+			return nil, errors.Join(fmt.Errorf("--ops-listen: %w", err), s.ports[0].listener.Close())
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) open(address string, handler http.Handler, secure *tls.Config) (url string, err error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "", err
+	}
+	local, scheme := *listener.Addr().(*net.TCPAddr), "http"
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if secure != nil {
+		listener, scheme = tls.NewListener(listener, secure), "https"
+	}
+	// Meshes and Cloud Run can speak HTTP/2 without TLS.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	s.ports = append(s.ports, port{listener: listener, server: &http.Server{
+		Handler: handler, Protocols: &protocols,
+		ReadTimeout: TransferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 128 << 10,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: TransferTimeout},
+		ErrorLog: slog.NewLogLogger(s.app.logger.Handler(), slog.LevelWarn),
+	}})
+	return scheme + "://" + local.String(), nil
+}
+
+// Run serves until ctx ends, then drains and shuts the App down.
+func (s *Server) Run(ctx context.Context) error {
+	ended := make(chan error, len(s.ports))
+	for _, p := range s.ports {
+		go func() { ended <- p.server.Serve(p.listener) }()
+	}
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-ended:
+	}
+	s.app.logger.Info("shutting down")
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	// The ports stay open meanwhile: a 503 tells a caller that nothing was sent,
+	// and a reset connection does not.
+	if err := s.app.Drain(ctx); err != nil {
+		s.app.logger.Warn("the drain ran out of time", "cause", err.Error())
+	}
+	for _, p := range s.ports {
+		if p.server.Shutdown(ctx) != nil {
+			err = errors.Join(err, p.server.Close())
+		}
+	}
+	return errors.Join(err, s.app.release())
+}
