@@ -46,16 +46,15 @@ func (a *App) readFiles(previous *generation) *generation {
 	g.warnings, g.errors = slices.Clone(g.set.Warnings), slices.Clone(g.set.Errors)
 	policy := &settings.Settings{}
 	if file := a.config.SettingsFile; file != "" {
-		if loaded, err := settings.Load(file); err != nil {
+		var err error
+		if policy, err = settings.Load(file); err != nil {
 			g.fail(file, err)
-		} else {
-			policy = loaded
 		}
 	}
 
 	var network *egress.Network
 	callers := caller.Config{
-		Callers: policy.Callers, AdminToken: a.config.AdminToken,
+		Callers: policy.Callers, AdminToken: a.config.AdminToken, Logger: a.logger,
 		Secrets: a.runtime.Credentials.Secret, HTTPClient: &http.Client{Transport: a.ownServices},
 	}
 	if previous != nil {

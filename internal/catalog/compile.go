@@ -137,6 +137,7 @@ func (c *Compiler) compileKind(t *Tool) (kind string, compiled *connectors.Tool,
 		kind = "dataStoreSpec"
 		compiled, err = datastore.Compile(spec.DataStoreSpec, datastore.Options{
 			Name: t.DisplayName, Description: description, Endpoint: c.Endpoints["discoveryengine"],
+			Engine: source.DataStoreEngine, Filters: source.DataStoreFilters,
 		})
 	case *cxpb.Tool_ConnectorSpec:
 		kind = "connectorSpec"

@@ -129,19 +129,21 @@ func mapDataStores(v fields.Value, source *cespb.DataStoreTool, tool *Tool) {
 	if single := source.GetDataStoreSource(); single != nil {
 		stores = append(stores, single)
 	}
-	if engine != nil && len(stores) == 0 {
-		unsupported(v, tool, "dataStoreTool whose engineSource lists no dataStoreSources")
-		return
+	tool.DataStoreFilters = map[string]string{}
+	// An engine and its filter count only where it lists no stores (cespb.DataStoreTool_EngineSource).
+	if len(stores) == 0 && engine.GetEngine() != "" {
+		tool.DataStoreEngine = engine.GetEngine()
+		tool.DataStoreFilters[engine.GetEngine()] = engine.GetFilter()
 	}
 	spec := new(cxpb.Tool_DataStoreTool)
 	for _, store := range stores {
-		if store.GetFilter() != "" {
-			// Searching without it would show what the filter is there to hide.
-			unsupported(v, tool, "dataStoreTool with a fixed filter")
-			return
+		name := store.GetDataStore().GetName()
+		if filter, repeated := tool.DataStoreFilters[name]; repeated && name != "" && filter != store.GetFilter() {
+			v.Errorf("lists a data store twice with different filters; list it once, and join them with OR")
 		}
+		tool.DataStoreFilters[name] = store.GetFilter()
 		spec.DataStoreConnections = append(spec.DataStoreConnections, &cxpb.DataStoreConnection{
-			DataStore:              store.GetDataStore().GetName(),
+			DataStore:              name,
 			DataStoreType:          dataStoreTypes[store.GetDataStore().GetType()],
 			DocumentProcessingMode: cxpb.DocumentProcessingMode(store.GetDataStore().GetDocumentProcessingMode()),
 		})

@@ -77,6 +77,10 @@ type Tool struct {
 	ServiceAccountScopes []string
 	// ActionName, where set, names the one action of an openApiTool.
 	ActionName string
+	// DataStoreEngine names an engine that is searched with all its stores.
+	DataStoreEngine string
+	// DataStoreFilters holds the fixed filters, by the name of a store or the engine.
+	DataStoreFilters map[string]string
 }
 
 // Agent is a CES agent. Resource always has a full Name and a DisplayName.

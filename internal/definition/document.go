@@ -55,7 +55,7 @@ func inlineDocument(f file, v fields.Value, text string) *document {
 }
 
 func (l *loader) remember(d *document) {
-	l.documents[d.file.identity()] = d
+	l.documents[l.identity(d.file)] = d
 	for _, duplicate := range d.Duplicates {
 		l.warn(d.file.String(), duplicate+"; the last one counts")
 	}
@@ -73,7 +73,7 @@ func (l *loader) addBare(f file, data []byte, converted []yamljson.Document) err
 // claimDocument reads the document that the field v names, and keeps it from
 // becoming a tool of its own.
 func (l *loader) claimDocument(f file, v fields.Value, read func(name string) ([]byte, error)) *document {
-	identity := f.identity()
+	identity := l.identity(f)
 	l.claimed[identity] = true
 	l.watch(f)
 	data, err := read(f.name)
@@ -132,7 +132,7 @@ func (l *loader) noteTargets(f file, compact json.RawMessage) {
 		reference := string(rest[:bytes.IndexAny(rest, `#"`)])
 		if name, err := url.PathUnescape(reference); err == nil && !seen[name] {
 			seen[name] = true
-			l.targets[f.beside(name).identity()] = true
+			l.targets[l.identity(f.beside(name))] = true
 		}
 		compact = rest
 	}
@@ -141,8 +141,11 @@ func (l *loader) noteTargets(f file, compact json.RawMessage) {
 // addBareDocuments makes a tool of each document that stands for itself.
 func (l *loader) addBareDocuments() {
 	for _, d := range l.bare {
-		root, identity := new(fields.Report).Root(d.JSON), d.file.identity()
+		root, identity := new(fields.Report).Root(d.JSON), l.identity(d.file)
 		if l.claimed[identity] || l.targets[identity] && len(root.Get("paths").Members()) == 0 {
+			continue
+		}
+		if !l.record(d.file, misplacedProtections(d.JSON)) {
 			continue
 		}
 		info, name := root.Get("info"), cmp.Or(stem(d.file.name), d.file.name)

@@ -22,7 +22,8 @@ type loader struct {
 	// watch notes a file in set.Files. Tools keep it, but not the loader.
 	watch func(file)
 
-	visited map[string]bool
+	identities map[string]string
+	visited    map[string]bool
 	// broken holds the files whose fault is reported already.
 	broken map[string]bool
 	// documents holds the OpenAPI documents, so that each is converted once.
@@ -43,7 +44,7 @@ func Load(paths []string, opts Options) *Set {
 		opts: Options{Parent: cmp.Or(opts.Parent, DefaultParent), App: cmp.Or(opts.App, DefaultApp)},
 		set:  set, watch: watcher(set),
 		visited: map[string]bool{}, broken: map[string]bool{}, claimed: map[string]bool{}, targets: map[string]bool{},
-		documents: map[string]*document{}, exports: map[file]*export{},
+		documents: map[string]*document{}, exports: map[file]*export{}, identities: map[string]string{},
 	}
 	for _, name := range paths {
 		l.loadPath(name)
@@ -65,6 +66,17 @@ func watcher(set *Set) func(file) {
 			set.Files = append(set.Files, f.String())
 		}
 	}
+}
+
+// identity is equal for all the names of one file. A name keeps its identity
+// for the whole load: were a ConfigMap swapped halfway, a document that a tool
+// claims would otherwise be served bare as well.
+func (l *loader) identity(f file) string {
+	name := f.String()
+	if l.identities[name] == "" {
+		l.identities[name] = f.source.identity(f.name)
+	}
+	return l.identities[name]
 }
 
 func (l *loader) fail(name string, err error) {
@@ -94,6 +106,8 @@ func (l *loader) loadPath(name string) {
 		l.loadFolder(folder(name))
 	case isZip(name):
 		l.loadZip(name, true)
+	case strings.EqualFold(filepath.Ext(name), ".blob"):
+		l.fail(name, errBlob)
 	default:
 		l.loadFile(file{folder(filepath.Dir(name)), filepath.Base(name)}, true)
 	}
@@ -124,7 +138,7 @@ func (l *loader) loadZip(name string, named bool) {
 		return
 	}
 	defer zip.close()
-	if !named && !zip.isExport() {
+	if !named && !zip.holdsExportedResources() {
 		return
 	}
 	if zip.fault != nil {
@@ -140,12 +154,16 @@ func (l *loader) loadZip(name string, named bool) {
 	}
 }
 
-var errNoDefinition = errors.New("is not a definition: a tool has one of " + strings.Join(specKeys, ", ") +
-	`; an OpenAPI document has openapi or swagger; agents are listed under "agents"; a settings file is given with --config`)
+var (
+	errNoDefinition = errors.New("is not a definition: a tool has one of " + strings.Join(specKeys, ", ") +
+		`; an OpenAPI document has openapi or swagger; agents are listed under "agents"; ` +
+		"an export is given as its folder or zip, and a settings file with --config")
+	errBlob = errors.New("is in Dialogflow's unpublished binary format; export the agent with the data format JSON, and give that zip")
+)
 
 // loadFile reads one file, and says whether there was anything to take or to report.
 func (l *loader) loadFile(f file, named bool) bool {
-	identity := f.identity()
+	identity := l.identity(f)
 	if found, seen := l.visited[identity]; seen && (found || !named) || l.broken[identity] {
 		return found || l.broken[identity]
 	}
@@ -162,7 +180,7 @@ func (l *loader) loadFile(f file, named bool) bool {
 }
 
 func (l *loader) definitions(f file) (found bool, err error) {
-	if known := l.documents[f.identity()]; known != nil {
+	if known := l.documents[l.identity(f)]; known != nil {
 		return true, nil // A tool has claimed it.
 	}
 	data, err := f.source.read(f.name)
@@ -173,6 +191,7 @@ func (l *loader) definitions(f file) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	var strays []string
 	for i, converted := range documents {
 		l.noteTargets(f, converted.JSON)
 		root := new(fields.Report).Root(converted.JSON)
@@ -183,11 +202,22 @@ func (l *loader) definitions(f file) (found bool, err error) {
 		if len(documents) > 1 {
 			label = fmt.Sprintf("document %d: ", i+1)
 		}
-		found = l.addDefinitions(f, converted, label) || found
+		if l.addDefinitions(f, converted, label) {
+			found = true
+		} else {
+			strays = append(strays, label)
+			l.warnOfBuriedTool(f, converted, label)
+		}
+	}
+	if found {
+		for _, label := range strays {
+			l.fail(f.String(), fmt.Errorf("%s%w", label, errNoDefinition))
+		}
+		return true, nil
 	}
 	// Nearly any text is YAML of some kind, which would hide a damaged JSON file.
-	if !found && strings.EqualFold(path.Ext(f.name), ".json") {
+	if strings.EqualFold(path.Ext(f.name), ".json") {
 		return false, yamljson.CheckJSON(data)
 	}
-	return found, nil
+	return false, nil
 }

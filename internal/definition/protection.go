@@ -1,17 +1,15 @@
 package definition
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/toolgw/toolgw/internal/fields"
 	"github.com/toolgw/toolgw/internal/spelling"
-	"github.com/toolgw/toolgw/internal/yamljson"
-	"github.com/toolgw/toolgw/tlsconf"
 )
 
 // toolDecoder reads tools so that no typo can drop a credential or a trust setting.
@@ -19,7 +17,7 @@ func toolDecoder() fields.Decoder {
 	return fields.Decoder{
 		Strict:  []protoreflect.Name{"Authentication", "ApiAuthentication", "EndUserAuthConfig", "TLSConfig", "TlsConfig"},
 		Unknown: refuseLostProtection,
-		Extra:   map[string]func(fields.Value, proto.Message){},
+		Extra:   map[string]func(fields.Value, proto.Message){"CACert.cert": readCert, "CaCert.cert": readCert},
 	}
 }
 
@@ -73,69 +71,15 @@ func refuseLostProtection(member fields.Value, known []string) bool {
 	return advice != ""
 }
 
-// readCertFile lets a decoder take certFile for cert, in both APIs' messages.
-func readCertFile(d fields.Decoder, read func(name string) ([]byte, error)) {
-	certFile := func(v fields.Value, message proto.Message) {
-		entry := message.ProtoReflect()
-		cert := entry.Descriptor().Fields().ByName("cert")
-		name := v.Text()
-		switch {
-		case name == "":
-			if !v.IsSet() || v.Kind() == '"' {
-				v.Errorf("must name a file")
+// misplacedProtections finds a tool's protections at the top of an OpenAPI document.
+func misplacedProtections(document json.RawMessage) *fields.Report {
+	report := new(fields.Report)
+	for _, member := range report.Root(document).Members() {
+		for _, p := range protections {
+			if slices.ContainsFunc(p.names, member.Is) && keyOf(member, p.members) != "" {
+				member.Errorf("would protect nothing in an OpenAPI document; put it in a tool file or the settings file")
 			}
-			return
-		case entry.Has(cert):
-			v.Errorf("cannot be given together with cert")
-			return
-		}
-		data, err := read(name)
-		if err == nil {
-			_, err = tlsconf.ParseCertificates(data)
-		}
-		if err != nil {
-			v.Errorf("%.200q: %v", firstLine(name), yamljson.Cause(err))
-			return
-		}
-		entry.Set(cert, protoreflect.ValueOfBytes(data))
-	}
-	d.Extra["CACert.certFile"], d.Extra["CaCert.certFile"] = certFile, certFile
-}
-
-// firstLine keeps a key that was pasted in place of a path out of a message.
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
-// splitCertificates checks the trust setting v and leaves one DER certificate in each entry.
-func splitCertificates(v fields.Value, config *cxpb.Tool_TLSConfig) {
-	if config == nil {
-		return
-	}
-	var split []*cxpb.Tool_TLSConfig_CACert
-	for i, entry := range config.GetCaCerts() {
-		if len(entry.GetCert()) == 0 {
-			split = append(split, entry)
-			continue
-		}
-		certificates, err := tlsconf.ParseCertificates(entry.GetCert())
-		if err != nil {
-			v.At("caCerts").Index(i).At("cert").Errorf("%v", err)
-		}
-		for _, certificate := range certificates {
-			split = append(split, &cxpb.Tool_TLSConfig_CACert{DisplayName: entry.GetDisplayName(), Cert: certificate.Raw})
 		}
 	}
-	config.CaCerts = split
-}
-
-// ReadTLSConfig reads a tlsConfig by the rules of a tool file. read is given
-// each certFile as written.
-func ReadTLSConfig(v fields.Value, read func(name string) ([]byte, error)) *cxpb.Tool_TLSConfig {
-	config, decoder := new(cxpb.Tool_TLSConfig), toolDecoder()
-	readCertFile(decoder, read)
-	decoder.Decode(v, config)
-	splitCertificates(v, config)
-	return config
+	return report
 }

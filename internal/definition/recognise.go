@@ -1,7 +1,9 @@
 package definition
 
 import (
+	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +33,9 @@ const (
 	cesAgent
 )
 
+// listKinds says what each collection holds.
+var listKinds = map[string]kind{"tools": dialogflowTool, "toolsets": cesTool, "agents": cesAgent}
+
 // entry is one resource in a file.
 type entry struct {
 	fields.Value
@@ -58,10 +63,35 @@ func keyOf(v fields.Value, keys ...[]string) string {
 	return ""
 }
 
+// version matches the JSON of an OpenAPI version. Generators' settings have a path there.
+var version = regexp.MustCompile(`^"?[vV]?\d+(\.[\dx]+)*(-\w+)?\s*"?$`)
+
 func isOpenAPI(v fields.Value) bool {
-	return slices.ContainsFunc(v.Quiet().Members(), func(member fields.Value) bool {
-		return (member.Key == "openapi" || member.Key == "swagger") && (member.Kind() == '"' || member.Kind() == '0')
-	})
+	marked, versioned, described := false, false, false
+	for _, member := range v.Quiet().Members() {
+		switch {
+		case slices.Contains(specKeys, fields.Camel(member.Key)):
+			// A textSchema that lost its indentation must not be served without its tool's credential.
+			return false
+		case member.Key == "openapi" || member.Key == "swagger":
+			marked = marked || member.Kind() == '"' || member.Kind() == '0'
+			versioned = versioned || version.Match(member.JSON)
+		case member.Key == "paths" || member.Key == "info":
+			described = true
+		}
+	}
+	return marked && (versioned || described)
+}
+
+// warnOfBuriedTool speaks up where a document that is no definition has a tool
+// somewhere inside, as under a mistyped "tools".
+func (l *loader) warnOfBuriedTool(f file, document yamljson.Document, label string) {
+	for _, key := range specKeys {
+		if bytes.Contains(document.JSON, []byte(`"`+key+`":{`)) {
+			l.warn(f.String(), label+"passed over, although it holds "+key+`; a tool stands at the top, in a list there, or in a list under "tools"`)
+			return
+		}
+	}
 }
 
 func kindOf(v fields.Value) kind {
@@ -127,7 +157,10 @@ func (l *loader) addDefinitions(f file, document yamljson.Document, label string
 // entries finds the resources of a document: itself, or those that it lists.
 func (l *loader) entries(f file, root fields.Value) ([]entry, bool) {
 	if root.Kind() == '[' {
-		return listed(f, root, dialogflowTool), isList(root, dialogflowTool) && len(root.Items()) > 0
+		if !isList(root, dialogflowTool) {
+			return nil, false
+		}
+		return listed(f, root, dialogflowTool), true
 	}
 	if root.Kind() != '{' {
 		return nil, false
@@ -140,18 +173,17 @@ func (l *loader) entries(f file, root fields.Value) ([]entry, bool) {
 		return []entry{single}, true
 	}
 
-	lists := map[string]kind{"tools": dialogflowTool, "toolsets": cesTool, "agents": cesAgent}
-	members := root.Members()
-	// An agent or a playbook may have an empty list of tools.
+	members, known := root.Members(), []string{"tools", "toolsets", "agents", "nextPageToken"}
+	// An agent, a playbook or another program's file may have an empty list of tools.
+	alone := !slices.ContainsFunc(members, func(m fields.Value) bool { return !slices.Contains(known, fields.Camel(m.Key)) })
 	if root.Get("displayName").IsSet() || !slices.ContainsFunc(members, func(m fields.Value) bool {
-		return lists[m.Key] != unrecognised && isList(m, lists[m.Key])
+		return listKinds[m.Key] != unrecognised && (alone && string(m.JSON) == "[]" || isList(m, listKinds[m.Key]))
 	}) {
 		return nil, false
 	}
 	var entries []entry
-	known := []string{"tools", "toolsets", "agents", "nextPageToken"}
 	for _, member := range members {
-		if expected := lists[member.Key]; expected != unrecognised {
+		if expected := listKinds[member.Key]; expected != unrecognised {
 			entries = append(entries, listed(f, member, expected)...)
 		} else if !member.Is("nextPageToken") && !refuseLostProtection(member, known) {
 			member.Warnf("unknown field, which has no effect%s", spelling.Hint(member.Key, known))
@@ -163,11 +195,10 @@ func (l *loader) entries(f file, root fields.Value) ([]entry, bool) {
 // isList reports whether a value is a list of ours: other programs' files have
 // lists of tools and agents too.
 func isList(v fields.Value, expected kind) bool {
-	items := v.Quiet().Items()
-	return v.Kind() == '[' && (len(items) == 0 || slices.ContainsFunc(items, func(item fields.Value) bool {
+	return slices.ContainsFunc(v.Quiet().Items(), func(item fields.Value) bool {
 		return kindOf(item) != unrecognised || item.Get("displayName").IsSet() && v.Key != "" ||
 			expected == cesAgent && item.Get("name").IsSet()
-	}))
+	})
 }
 
 func listed(f file, list fields.Value, expected kind) []entry {
@@ -186,13 +217,18 @@ func listed(f file, list fields.Value, expected kind) []entry {
 	return entries
 }
 
-func (l *loader) placeOf(f file) place {
-	parts := strings.Split(f.name, "/")
-	if len(parts) < 3 || parts[len(parts)-2] != stem(f.name) {
-		return place{}
+// collectionOf returns the collection of a file that lies as in an export, else "".
+func collectionOf(name string) string {
+	parts := strings.Split(name, "/")
+	if len(parts) < 3 || parts[len(parts)-2] != stem(name) || listKinds[parts[len(parts)-3]] == unrecognised {
+		return ""
 	}
-	collection := parts[len(parts)-3]
-	if !slices.Contains([]string{"tools", "toolsets", "agents"}, collection) {
+	return parts[len(parts)-3]
+}
+
+func (l *loader) placeOf(f file) place {
+	collection := collectionOf(f.name)
+	if collection == "" {
 		return place{}
 	}
 	return place{collection, stem(f.name), l.exportAt(file{f.source, path.Dir(path.Dir(path.Dir(f.name)))})}

@@ -33,8 +33,7 @@ type file struct {
 	name   string
 }
 
-func (f file) String() string   { return f.source.path(f.name) }
-func (f file) identity() string { return f.source.identity(f.name) }
+func (f file) String() string { return f.source.path(f.name) }
 
 // beside resolves a path that the file holds.
 func (f file) beside(reference string) file {

@@ -29,22 +29,20 @@ func (l *loader) readTool(e entry) *Tool {
 	exported, hasExported := e.file.beside("schema").withExtension()
 	inExport := e.place.collection == "tools"
 	if inExport {
+		l.claimed[l.identity(exported)] = true // Even where the tool has no use for it.
 		folderName, _ := url.PathUnescape(e.place.short)
 		resource.DisplayName = cmp.Or(resource.GetDisplayName(), strings.ToValidUTF8(folderName, "_"))
 	}
 	requireDisplayName(e.Value, resource.GetDisplayName())
 	resource.Name = fullName(e.Value, resource.GetName(), resource.GetDisplayName(), l.opts.Parent+"/tools", toolName)
-	if resource.GetSpecification() == nil && !hasKeyNear(e.Value, specKeys) && inExport && hasExported {
-		resource.Specification = &cxpb.Tool_OpenApiSpec{OpenApiSpec: new(cxpb.Tool_OpenApiTool)}
-	}
-	if at := e.Get("openApiSpec"); resource.GetSpecification() == nil && at.JSON != nil {
+	if resource.GetSpecification() == nil && (e.Get("openApiSpec").JSON != nil || inExport && hasExported && !hasKeyNear(e.Value, specKeys)) {
 		resource.Specification = &cxpb.Tool_OpenApiSpec{OpenApiSpec: new(cxpb.Tool_OpenApiTool)}
 	}
 
 	switch spec, at := resource.GetOpenApiSpec(), e.Get("openApiSpec"); {
 	case resource.GetToolType() == cxpb.Tool_BUILTIN_TOOL:
-		if hasExported {
-			l.claimed[exported.identity()] = true
+		if name := schemaFile.Text(); name != "" {
+			l.claimed[l.identity(e.file.beside(name))] = true
 		}
 		return unsupported(e.Value, tool, "built-in")
 	case resource.GetSpecification() == nil:

@@ -15,7 +15,11 @@ import (
 	"github.com/toolgw/toolgw/internal/yamljson"
 )
 
-const maxUnpacked = 256 << 20
+const (
+	maxUnpacked = 256 << 20
+	// encrypted is bit 0 of an entry's flags (APPNOTE.TXT section 4.4.4), which package zip ignores.
+	encrypted = 1
+)
 
 var errZipTooLarge = errors.New("too large: the limit of a zip is 256 MiB unpacked")
 
@@ -54,6 +58,8 @@ func openArchive(name string) (*archive, error) {
 			a.fault = fmt.Errorf("the entry %.200q lies outside the zip", entry.Name)
 		case a.entries[name] != nil:
 			a.fault = fmt.Errorf("the entry %.200q is there twice", entry.Name)
+		case entry.Flags&encrypted != 0:
+			a.fault = errors.New("is protected by a password; unpack it, and give the folder")
 		case entry.UncompressedSize64 > room: // Package zip holds an entry to its declared size.
 			a.fault = errZipTooLarge
 		default:
@@ -74,6 +80,11 @@ func (a *archive) names() []string {
 // isExport reports whether the zip holds a Dialogflow agent or a CES app.
 func (a *archive) isExport() bool {
 	return slices.ContainsFunc(a.names(), func(name string) bool { return stem(name) == "agent" || stem(name) == "app" })
+}
+
+// holdsExportedResources tells an export from, say, a program's source with an app.yaml.
+func (a *archive) holdsExportedResources() bool {
+	return a.isExport() && slices.ContainsFunc(a.names(), func(name string) bool { return collectionOf(name) != "" })
 }
 
 func (a *archive) path(name string) string     { return a.file + "/" + name }

@@ -148,6 +148,8 @@ func mistyped(v Value, field protoreflect.FieldDescriptor) {
 		v.Errorf(`must be a number of seconds followed by s, such as "30s"`)
 	case field.Message().Name() == "Timestamp":
 		v.Errorf(`must be an RFC 3339 time, such as "2026-01-02T03:04:05Z"`)
+	case v.Kind() != '{':
+		v.Expected("an object")
 	default:
 		v.Errorf("must be an object whose numbers fit a double")
 	}

@@ -10,22 +10,27 @@ import (
 )
 
 // Load reads and checks a settings file. Its error joins all the faults, each
-// with its field and without the file's name.
+// with its field and without the file's name. With an error the settings hold
+// File and Files alone: mending one of those may be what ends it.
 func Load(path string) (*Settings, error) {
-	data, err := yamljson.ReadFile(path)
-	if err != nil {
-		return nil, yamljson.Cause(err)
-	}
-	documents, err := yamljson.Convert(data)
-	if err != nil {
-		return nil, err
-	}
 	s := &Settings{File: path}
-	if len(documents) == 0 {
-		return s, nil
+	data, err := yamljson.ReadFile(path)
+	if err == nil {
+		err = s.read(data)
+	}
+	if err != nil {
+		return &Settings{File: path, Files: s.Files}, yamljson.Cause(err)
+	}
+	return s, nil
+}
+
+func (s *Settings) read(data []byte) error {
+	documents, err := yamljson.Convert(data)
+	if err != nil || len(documents) == 0 {
+		return err
 	}
 	if len(documents) > 1 {
-		return nil, errors.New("holds several documents; the settings are one")
+		return errors.New("holds several documents; the settings are one")
 	}
 	report := fields.Report{Errors: documents[0].Duplicates}
 	report.Root(documents[0].JSON).Read(fields.Keys{
@@ -37,10 +42,7 @@ func Load(path string) (*Settings, error) {
 		"defaults": func(v fields.Value) { v.Read(s.Defaults.keys()) },
 		"tools":    func(v fields.Value) { s.Tools = mapOf(v, s.readTool) },
 	})
-	if err := report.Err(); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return report.Err()
 }
 
 // resolve turns a path in the file into one that can be opened, and notes it.

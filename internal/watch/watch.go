@@ -21,7 +21,7 @@ const (
 	// A change is reported once the files have stood still for settle, so that a
 	// half-written one is not loaded, but after patience at the latest.
 	settle   = 200 * time.Millisecond
-	patience = time.Second
+	patience = 2400 * time.Millisecond
 )
 
 // Watcher watches files, and the files in folders that could be definitions.
@@ -49,10 +49,12 @@ func New(paths func() []string) *Watcher {
 
 // Run calls changed after each change, one call at a time, until ctx ends.
 func (w *Watcher) Run(ctx context.Context, changed func()) {
-	for sleep(ctx, interval) {
+	// A look follows each load at once, to learn the paths that the load found.
+	for ctx.Err() == nil {
 		current := w.lookAtAll()
 		if !w.differs(current) {
 			w.known = current
+			sleep(ctx, interval)
 			continue
 		}
 		for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
@@ -60,13 +62,26 @@ func (w *Watcher) Run(ctx context.Context, changed func()) {
 				return
 			}
 			previous := current
-			if current = w.lookAtAll(); maps.EqualFunc(previous, current, same) {
+			if current = w.lookAtAll(); maps.EqualFunc(previous, current, same) && !w.emptied(current) {
 				break
 			}
 		}
 		w.known, w.since = current, time.Now()
 		changed()
 	}
+}
+
+// emptied reports whether a file has lost all its content. "generate > file"
+// leaves it so until the program writes, and empty settings are valid ones.
+func (w *Watcher) emptied(current map[string]snapshot) bool {
+	for path, files := range current {
+		for name, now := range files {
+			if before := w.known[path][name]; before != nil && now != nil && before.Size() > 0 && now.Size() == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (w *Watcher) lookAtAll() map[string]snapshot {

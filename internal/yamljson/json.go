@@ -52,16 +52,22 @@ func splitJSON(text []byte) ([]span, error) {
 // quotedText matches the piece of input that jsontext quotes in an error.
 var quotedText = regexp.MustCompile("^(invalid (?:character|escape sequence)) (?:'.+?'|\".+\"|`.+`)")
 
+var errComment = errors.New("not valid JSON: it has no comments; remove them, or write YAML, whose comments start with #")
+
 func jsonError(text []byte, err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return err
 	}
+	offset := min(int(syntax.ByteOffset), len(text))
+	if rest := bytes.TrimLeft(text[offset:], jsonSpace+","); bytes.HasPrefix(rest, []byte("//")) || bytes.HasPrefix(rest, []byte("/*")) {
+		return fmt.Errorf("line %d: %w", lineAt(text, len(text)-len(rest)), errComment)
+	}
 	cause := quotedText.ReplaceAllString(syntax.Err.Error(), "$1")
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause = "the file ends too early"
 	}
-	return fmt.Errorf("line %d: not valid JSON: %s", lineAt(text, int(syntax.ByteOffset)), cause)
+	return fmt.Errorf("line %d: not valid JSON: %s", lineAt(text, offset), cause)
 }
 
 func convertJSON(text []byte, values []span) ([]Document, error) {

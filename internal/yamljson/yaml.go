@@ -58,7 +58,9 @@ func leastNodes(text []byte) int {
 		}
 		return n
 	}
-	return max(count(",", "- ", "-\n", "-\r", "-\t"), 2*count(": ", ":\n", ":\r", ":\t", "? ", "?\n"), count("[", "{"))
+	// The entries of a flow collection may be the pairs that are counted already.
+	blockItems, pairs, flowEntries := count("- ", "-\n", "-\r", "-\t"), count(": ", ":\n", ":\r", ":\t", "? ", "?\n"), count(",", "[", "{")
+	return blockItems + max(2*pairs, flowEntries)
 }
 
 var (

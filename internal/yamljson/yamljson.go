@@ -6,6 +6,7 @@ package yamljson
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"unicode/utf8"
 
@@ -55,7 +56,8 @@ func Convert(data []byte) ([]Document, error) {
 	if notJSON == nil {
 		return convertJSON(text, values)
 	}
-	if isLimit(notJSON) {
+	// As YAML, a comment would become part of the key that follows it.
+	if isLimit(notJSON) || errors.Is(notJSON, errComment) {
 		return nil, notJSON
 	}
 	// YAML's flow style opens the same way. The first quote tells which was meant.

@@ -77,6 +77,9 @@ func TestTheLastDuplicateStays(t *testing.T) {
 
 func TestErrorsHaveTheLineAndNoValue(t *testing.T) {
 	for in, want := range map[string]string{
+		"{\"a\": 1,\n// ZZZ\n\"b\": 2}":      "line 2: not valid JSON: it has no comments",
+		"{\n/* ZZZ */ \"b\": 2}":             "line 2: not valid JSON: it has no comments",
+		"{\"a\": 1 // ZZZ\n}":                "line 1: not valid JSON: it has no comments",
 		"a: 1\nb: *ZZZ":                      "line 2: not valid YAML: an alias has no anchor",
 		"a: 1\nb: ZZZ: c":                    "line 2: not valid YAML: mapping values",
 		"a:\n\tb: ZZZ":                       "line 2: not valid YAML: found character that cannot start any token; indent with spaces",
@@ -121,6 +124,15 @@ func TestLimits(t *testing.T) {
 	} {
 		if _, err := Convert([]byte(c.in)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestAFileOfTooManyNodesNeverReachesTheParser(t *testing.T) {
+	for unit, nodes := range map[string]int{"- a: 1\n": 3, "- - 1\n": 2, "a: 1\n": 2, "[1],": 2, "- [1,2]\n": 3} {
+		text := []byte(strings.Repeat(unit, maxNodes/nodes+1))
+		if got := leastNodes(text); got != (maxNodes/nodes+1)*nodes {
+			t.Errorf("%q: counted %d nodes", unit, got)
 		}
 	}
 }
