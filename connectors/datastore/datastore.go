@@ -53,7 +53,7 @@ func Compile(spec *cxpb.Tool_DataStoreTool, opts Options) (*connectors.Tool, err
 		s, err := newStore(name, forms, asked, opts)
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: %w", field, err))
-		} else if !slices.Contains(all, s) {
+		} else if !slices.ContainsFunc(all, s.searchesLike) {
 			all = append(all, s)
 			tool.Servers = append(tool.Servers, string(s.api))
 		}
@@ -84,7 +84,7 @@ func Compile(spec *cxpb.Tool_DataStoreTool, opts Options) (*connectors.Tool, err
 	return tool, nil
 }
 
-type stores []store
+type stores []*store
 
 type question struct {
 	Query    string `json:"query"`

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
 
@@ -13,8 +15,12 @@ import (
 	"github.com/toolgw/toolgw/connectors/internal/googlerest"
 )
 
-// resultsPerStore bounds what one store adds to a model's context.
-const resultsPerStore = 5
+const (
+	// resultsPerStore bounds what one store adds to a model's context.
+	resultsPerStore = 5
+	// editionMaxAge bounds how long it goes unnoticed that a store has gained summaries.
+	editionMaxAge = 10 * time.Minute
+)
 
 // content is what a search asks for besides the documents' own fields: a
 // ContentSearchSpec, in JSON. Summaries and extractive answers are not in every
@@ -53,19 +59,33 @@ type store struct {
 	content content
 	// filter is part of every search.
 	filter string
+	// foundBasic is when Google last said that the store's edition lacks the full content.
+	foundBasic atomic.Pointer[time.Time]
 }
 
-func newStore(written string, forms []string, asked content, opts Options) (store, error) {
+// richest is the most that is worth asking for.
+func (s *store) richest() string {
+	if at := s.foundBasic.Load(); at != nil && time.Since(*at) < editionMaxAge {
+		return s.content.basic
+	}
+	return s.content.full
+}
+
+func (s *store) searchesLike(other *store) bool {
+	return s.name == other.name && s.content == other.content
+}
+
+func newStore(written string, forms []string, asked content, opts Options) (*store, error) {
 	name, err := googlerest.ParseName(written, forms...)
 	if err != nil {
-		return store{}, err
+		return nil, err
 	}
 	host := "discoveryengine.googleapis.com"
 	if name.Location != "global" {
 		host = name.Location + "-" + host
 	}
 	api, err := googlerest.NewAPI(opts.Endpoint, host)
-	return store{api: api, name: name.Full, content: asked, filter: opts.Filters[name.Full]}, err
+	return &store{api: api, name: name.Full, content: asked, filter: opts.Filters[name.Full]}, err
 }
 
 func searchPath(store string) string {
@@ -82,15 +102,18 @@ type searchRequest struct {
 // search asks for less each time Google finds fault with the request. Like
 // Dialogflow it ignores an invalid filter, but it gives the call's filter up
 // only once Google has blamed it or has refused the plainest search that has it.
-func (s store) search(ctx context.Context, sender connectors.Sender, q question) (findings, error) {
+func (s *store) search(ctx context.Context, sender connectors.Sender, q question) (findings, error) {
 	request := searchRequest{Query: q.Query, Filter: narrowed(s.filter, q.Filter), PageSize: resultsPerStore}
-	spec := s.content.full
+	spec, editionLacks := s.richest(), false
 	for {
 		if spec != "" {
 			request.Content = json.RawMessage(spec)
 		}
 		body, err := s.api.Call(ctx, sender, googlerest.Request{Method: http.MethodPost, Path: searchPath(s.name), Body: request})
 		if err == nil {
+			if editionLacks {
+				s.foundBasic.Store(new(time.Now()))
+			}
 			return readFindings(body)
 		}
 		answer := refusal(err)
@@ -101,13 +124,14 @@ func (s store) search(ctx context.Context, sender connectors.Sender, q question)
 			Error struct{ Status, Message string }
 		}
 		_ = json.Unmarshal(answer.Body, &envelope) // an answer in another form blames nothing
-		suspectFilter := request.Filter != s.filter && envelope.Error.Status != "FAILED_PRECONDITION"
+		aboutStore := envelope.Error.Status == "FAILED_PRECONDITION"
+		suspectFilter := request.Filter != s.filter && !aboutStore
 		blamed := strings.Contains(strings.ToLower(envelope.Error.Message), "filter")
 		switch {
 		case suspectFilter && (blamed || spec == s.content.basic):
-			request.Filter, spec = s.filter, s.content.full
+			request.Filter, spec = s.filter, s.richest()
 		case spec != s.content.basic:
-			spec = s.content.basic
+			spec, editionLacks = s.content.basic, aboutStore
 		default:
 			return findings{}, err
 		}
