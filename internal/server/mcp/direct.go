@@ -3,6 +3,7 @@ package mcp
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -23,7 +24,7 @@ func isPlainCall(header http.Header, m *message) (plain, modern bool) {
 		len(header["Last-Event-Id"]) > 0 {
 		return false, false
 	}
-	switch stated := header["Mcp-Protocol-Version"]; {
+	switch stated := header[revisionHeader]; {
 	case len(stated) == 0:
 		return m.revision.Value == nil, false
 	case len(stated) > 1 || !slices.Contains(revisions, stated[0]):
@@ -31,18 +32,26 @@ func isPlainCall(header http.Header, m *message) (plain, modern bool) {
 	case stated[0] != modernRevision:
 		return m.revision.Value == nil, false
 	}
+	name := m.name.text()
 	return m.revision.text() == modernRevision &&
 		slices.Equal(header["Mcp-Method"], []string{methodCallTool}) &&
-		slices.Equal(header["Mcp-Name"], []string{m.name.text()}) && !isEncodedHeader(header.Get("Mcp-Name")) &&
+		slices.Equal(header["Mcp-Name"], []string{name}) && !strings.HasPrefix(name, encodedHeaderPrefix) &&
 		decodesAs[sdk.ClientCapabilities](m.clientCapabilities) &&
 		(m.clientInfo.Value == nil || decodesAs[sdk.Implementation](m.clientInfo)), true
 }
 
-// isEncodedHeader reports whether a value may be in MCP's =?base64?...?= form.
-func isEncodedHeader(value string) bool { return value != "" && value[0] == '=' }
+// encodedHeaderPrefix starts a header's value in MCP's =?base64?...?= form.
+const encodedHeaderPrefix = "=?"
 
 func decodesAs[T any](p part) bool {
 	return p.Kind() == '{' && jsonv2.Unmarshal(p.Value, new(T)) == nil
+}
+
+// isPlainMeta reports whether the SDK can certainly decode a member of _meta. It
+// refuses deep nesting, and numbers that a float64 cannot hold.
+func isPlainMeta(p part) bool {
+	const tooShortToNestDeeply = 1 << 10
+	return p.Kind() == '"' || len(p.Value) <= tooShortToNestDeeply && jsonv2.Unmarshal(p.Value, new(any)) == nil
 }
 
 // largestPooledBuffer keeps one large answer from holding memory for good.
@@ -51,14 +60,7 @@ const largestPooledBuffer = 64 << 10
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (h *handler) answerPlainCall(w http.ResponseWriter, r *http.Request, x *exchange, m *message, modern bool) {
-	result, refusal := h.door.call(r.Context(), x, toolCall{
-		name:        m.name.text(),
-		arguments:   m.arguments.Value,
-		session:     m.session.Value,
-		traceparent: m.traceparent.text(),
-		tracestate:  m.tracestate.text(),
-	})
-	x.setTraceHeader(w.Header())
+	result, refusal := h.call(r.Context(), x, m)
 	w.Header()["Cache-Control"] = noCache
 	if refusal != nil {
 		status := http.StatusOK
@@ -74,7 +76,7 @@ func (h *handler) answerPlainCall(w http.ResponseWriter, r *http.Request, x *exc
 	out = append(append(out, m.id.Value...), `,"result":`...)
 	var serverInfo []byte
 	if modern {
-		serverInfo = h.door.serverInfo
+		serverInfo = h.serverInfo
 	}
 	out = append(result.appendJSON(out, serverInfo), '}')
 	writeJSON(w, http.StatusOK, out)

@@ -1,0 +1,82 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/pipeline"
+)
+
+var (
+	errNotJSON = errors.New("the request: not JSON")
+	errNotMCP  = errors.New("the request: not an MCP message")
+)
+
+// badRequest makes an error whose message may quote the caller, and whose cause does not.
+func badRequest(cause, format string, args ...any) error {
+	return &connectors.Error{Reason: connectors.BadRequest, Message: fmt.Sprintf(format, args...), Cause: errors.New("the request: " + cause)}
+}
+
+func invalidMessage(format string, args ...any) error {
+	return &connectors.Error{Reason: connectors.BadRequest, Message: fmt.Sprintf(format, args...), Cause: errNotMCP}
+}
+
+func methodNotFound(method string) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("method not found: %.100q", method)}
+}
+
+// refuse records a message that cannot be served.
+func (d *door) refuse(ctx context.Context, err error) *pipeline.Reply {
+	return d.pipeline.Refuse(ctx, pipeline.Request{Audience: pipeline.Audience{Caller: caller.From(ctx)}}, err)
+}
+
+func failureOf(err error) *connectors.Error {
+	if failure, ok := errors.AsType[*connectors.Error](err); ok {
+		return failure
+	}
+	return connectors.Errorf(connectors.Internal, "the gateway failed")
+}
+
+// protocolError gives a failure that is no call's result. Its data is the error
+// as every other door writes it.
+func protocolError(err error) *jsonrpc.Error {
+	failure := failureOf(err)
+	refusal := &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Message, Data: marshalFailure(failure)}
+	switch {
+	case errors.Is(failure, errNotJSON):
+		refusal.Code = jsonrpc.CodeParseError
+	case errors.Is(failure, errNotMCP) || failure.Reason == connectors.TooLarge:
+		refusal.Code = jsonrpc.CodeInvalidRequest
+	case failure.Reason.HTTPStatus() >= 500:
+		refusal.Code = jsonrpc.CodeInternalError
+	}
+	return refusal
+}
+
+func marshalFailure(failure *connectors.Error) json.RawMessage {
+	encoded, err := json.Marshal(failure)
+	if err != nil {
+		// Only an upstream's body can fail, by being nested deeper than the encoder goes.
+		bare := *failure
+		bare.Upstream = nil
+		encoded, _ = json.Marshal(&bare)
+	}
+	return encoded
+}
+
+// errorResponse gives a JSON-RPC error. A nil id is written as null.
+func errorResponse(id jsontext.Value, refusal *jsonrpc.Error) []byte {
+	response, _ := json.Marshal(struct { // nothing in it can fail to marshal
+		Version string          `json:"jsonrpc"`
+		ID      json.RawMessage `json:"id"`
+		Error   *jsonrpc.Error  `json:"error"`
+	}{"2.0", json.RawMessage(id), refusal})
+	return response
+}

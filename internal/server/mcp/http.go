@@ -1,0 +1,156 @@
+package mcp
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/server/rest"
+)
+
+const revisionHeader = "Mcp-Protocol-Version"
+
+var (
+	jsonType = []string{"application/json"}
+	noCache  = []string{"no-cache, no-transform"}
+)
+
+type handler struct {
+	*door
+	sdk http.Handler
+	// alwaysSDK turns the direct path off, for comparing the two.
+	alwaysSDK bool
+}
+
+// NewHandler serves /mcp and the paths below it. Its requests have passed the
+// Origin and Host rules, and have their caller in their context.
+func NewHandler(p *pipeline.Pipeline, version string) http.Handler {
+	d := newDoor(p, version)
+	return &handler{door: d, sdk: sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return d.server }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true,
+		// The gateway's own Host rule and limit of size come first.
+		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1,
+	})}
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		refusal := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "this route takes POST: it keeps no session and opens no stream"}
+		writeJSON(w, http.StatusMethodNotAllowed, errorResponse(nil, refusal))
+		return
+	}
+	x := &exchange{hold: h.pipeline.Budget.Hold(), sessionHeader: r.Header[sessionHeader], idempotencyKey: r.Header.Get("Idempotency-Key")}
+	defer x.hold.Release()
+	body, err := pipeline.ReadBody(r, x.hold)
+	var batch bool
+	if err == nil {
+		x.messages, batch, err = parse(body)
+	}
+	if err == nil {
+		x.scope, err = scopeOf(r.URL)
+	}
+	if err == nil && batch && x.idempotencyKey != "" {
+		err = invalidMessage("an Idempotency-Key stands for one call, so a batch cannot have one")
+	}
+	if err != nil {
+		writeFailure(w, idOfRefused(body), h.refuse(r.Context(), err).Err)
+		return
+	}
+	if batch {
+		h.askSDK(w, r, x, nil, batchForSDK(x.messages))
+		return
+	}
+	x.replyHeader = w.Header()
+	h.serveMessage(w, r, x, &x.messages[0])
+}
+
+func (h *handler) serveMessage(w http.ResponseWriter, r *http.Request, x *exchange, m *message) {
+	if plain, modern := isPlainCall(r.Header, m); plain && !h.alwaysSDK {
+		h.answerPlainCall(w, r, x, m, modern)
+		return
+	}
+	method := m.method.text()
+	// A call meets the same check in the pipeline, which records it.
+	if method != methodCallTool {
+		if err := h.checkScope(r.Context(), x.scope); err != nil {
+			writeFailure(w, m.id.Value, failureOf(err))
+			return
+		}
+	}
+	// To a method that it has not heard of, the SDK answers 400 before the modern
+	// revision. Clients take that for a broken connection.
+	switch revision := r.Header.Get(revisionHeader); {
+	case m.id.Value == nil && isNotification(method):
+		w.WriteHeader(http.StatusAccepted)
+	case m.id.Value != nil && method != "" && !serves(method) && (revision == "" || revision != modernRevision && slices.Contains(revisions, revision)):
+		writeJSON(w, http.StatusOK, errorResponse(m.id.Value, methodNotFound(method)))
+	default:
+		h.askSDK(w, r, x, m.id.Value, m.forSDK())
+	}
+}
+
+func (h *handler) askSDK(w http.ResponseWriter, r *http.Request, x *exchange, id jsontext.Value, body []byte) {
+	r = r.Clone(withExchange(r.Context(), x))
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	// The SDK insists on these two, and a plain curl sends neither.
+	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set("Accept", "application/json, text/event-stream")
+	h.sdk.ServeHTTP(&jsonRefusals{ResponseWriter: w, id: id}, r)
+}
+
+// jsonRefusals turns the SDK's refusals in plain text into JSON-RPC errors,
+// which clients show to their users.
+type jsonRefusals struct {
+	http.ResponseWriter
+	id jsontext.Value
+	// status is set while such a refusal waits for its text.
+	status int
+}
+
+func (w *jsonRefusals) WriteHeader(status int) {
+	if strings.HasPrefix(w.Header().Get("Content-Type"), "text/plain") {
+		w.status = status
+		return
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *jsonRefusals) Write(data []byte) (int, error) {
+	if w.status == 0 {
+		return w.ResponseWriter.Write(data)
+	}
+	refusal := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: string(bytes.TrimSpace(data[:min(len(data), 500)]))}
+	writeJSON(w.ResponseWriter, w.status, errorResponse(w.id, refusal))
+	return len(data), nil
+}
+
+func (w *jsonRefusals) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// writeFailure refuses a request with the status that the REST door would give.
+func writeFailure(w http.ResponseWriter, id jsontext.Value, failure *connectors.Error) {
+	if failure.TraceID != "" {
+		w.Header().Set(rest.TraceHeader, failure.TraceID)
+	}
+	if failure.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(failure.RetryAfter.Seconds()))))
+	}
+	writeJSON(w, failure.Reason.HTTPStatus(), errorResponse(id, protocolError(failure)))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	header := w.Header()
+	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(body))}
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a caller who has left cannot be told
+}
