@@ -143,6 +143,7 @@ func (c *Compiler) compileKind(t *Tool) (kind string, compiled *connectors.Tool,
 		kind = "connectorSpec"
 		keys := cmp.Or(t.policy.JWTBearerKeys, &settings.JWTBearerKeys{})
 		compiled, err = integration.Compile(spec.ConnectorSpec, integration.Options{
+			Description:        description,
 			ConnectorsEndpoint: c.Endpoints["connectors"], IntegrationsEndpoint: c.Endpoints["integrations"],
 			JWTIssuerKey: keys.Issuer, JWTSubjectKey: keys.Subject, JWTClientKey: keys.ClientKey,
 			SkipFormats: !t.limits.checkFormats,
