@@ -1,14 +1,17 @@
 // Package declaration shows functions to models: it bounds their schemas and
 // descriptions, and writes them as each vendor's API takes them.
+//
+// One schema that a vendor refuses fails a model's whole request, so schemas
+// are never passed through. They are read into a graph and written anew, from a
+// short list of keywords. What does not survive that is still enforced, because
+// validation uses the full schema.
 package declaration
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgw/toolgw/connectors"
 )
@@ -35,49 +38,83 @@ const (
 	Gemini          Format = "gemini"
 )
 
-// ParseFormat reads a format's name. The empty name is JSONSchema.
+var formats = []Format{JSONSchema, OpenAI, OpenAIResponses, Anthropic, Gemini}
+
+// ParseFormat reads a format's name. The empty name is JSONSchema. Its error is
+// a *connectors.Error.
 func ParseFormat(name string) (Format, error) {
 	if name == "" {
 		return JSONSchema, nil
 	}
-	if !slices.Contains([]Format{JSONSchema, OpenAI, OpenAIResponses, Anthropic, Gemini}, Format(name)) {
+	if !slices.Contains(formats, Format(name)) {
 		return "", connectors.Errorf(connectors.BadRequest, "format must be jsonschema, openai, openai-responses, anthropic or gemini, got %.100q", name)
 	}
 	return Format(name), nil
 }
 
+// entry has the members of every vendor's declaration.
+type entry struct {
+	Type                 string          `json:"type,omitempty"`
+	Function             *entry          `json:"function,omitempty"`
+	Name                 string          `json:"name,omitempty"`
+	Description          string          `json:"description,omitempty"`
+	Parameters           json.RawMessage `json:"parameters,omitempty"`
+	InputSchema          json.RawMessage `json:"input_schema,omitempty"`
+	ParametersJSONSchema json.RawMessage `json:"parametersJsonSchema,omitempty"`
+	Strict               *bool           `json:"strict,omitempty"`
+}
+
 // Render writes one entry of a vendor's tool list.
 func Render(f Function, format Format) (json.RawMessage, error) {
-	entry := map[string]any{"name": f.Name, "description": f.Description}
-	var whole any = entry
-	switch format {
-	case OpenAI:
-		entry["parameters"] = f.InputSchema
-		whole = map[string]any{"type": "function", "function": entry}
-	case OpenAIResponses:
-		entry["parameters"], entry["type"], entry["strict"] = f.InputSchema, "function", false
-	case Anthropic:
-		entry["input_schema"] = f.InputSchema
-	case Gemini:
-		entry["parametersJsonSchema"] = f.InputSchema
-	default:
-		whole = f
+	e := &entry{Name: f.Name, Description: f.Description}
+	if e.Description == "" {
+		// Gemini requires one.
+		e.Description = f.Name
 	}
-	return jsonv2.Marshal(whole, jsonv2.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	var err error
+	switch format {
+	case JSONSchema:
+		return marshal(f)
+	case OpenAI:
+		e.Parameters = f.InputSchema
+		e = &entry{Type: "function", Function: e}
+	case OpenAIResponses:
+		// Left out, strict is on in this API, and makes every property required.
+		e.Type, e.Parameters, e.Strict = "function", f.InputSchema, new(false)
+	case Anthropic:
+		e.InputSchema, err = anthropicSchema(f.InputSchema)
+	case Gemini:
+		e.ParametersJSONSchema, err = rewrite(f.InputSchema, geminiDialect)
+	default:
+		err = fmt.Errorf("unknown format %q", format)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("declaring %s: %w", f.Name, err)
+	}
+	return marshal(e)
 }
 
-// Schema turns an action's full schema into the one that models see.
-func Schema(full json.RawMessage) (json.RawMessage, error) { return full, nil }
-
-// Describe joins a summary and a description.
-func Describe(summary, description string) string {
-	return strings.TrimSpace(summary + "\n\n" + description)
+// Schema turns an action's full, self-contained JSON Schema 2020-12 into the
+// one that models see. It has a plain object at the root, items on every array
+// and no repeats in an enum. References are inlined, except where they recur or
+// the schema would not fit otherwise.
+func Schema(full json.RawMessage) (json.RawMessage, error) {
+	return rewrite(full, dialect{objectRoot: true, references: true, maxNesting: 32})
 }
 
-// GoogleSchema writes a schema as the Schema message of CES.
-func GoogleSchema(json.RawMessage) (json.RawMessage, error) {
-	return json.RawMessage(`{"type":"OBJECT"}`), nil
+// marshal leaves <, > and & alone: an escape costs a model several tokens.
+func marshal(value any) (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return bytes.Clone(bytes.TrimSpace(text.Bytes())), nil
 }
 
-// Sample gives an input to start from.
-func Sample(json.RawMessage) json.RawMessage { return json.RawMessage(`{}`) }
+// inWords writes a decoded value as JSON, for a description.
+func inWords(value any) string {
+	text, _ := marshal(value) // what was decoded can be encoded
+	return string(text)
+}
