@@ -141,7 +141,7 @@ func mistyped(v Value, field protoreflect.FieldDescriptor) {
 	case kind == protoreflect.BytesKind:
 		v.Errorf("must be base64")
 	case kind != protoreflect.MessageKind:
-		v.Errorf("must be a number that fits a %s", kind)
+		v.Errorf("must be a number of type %s", kind)
 	case field.IsMap():
 		v.Errorf("must be an object whose values are of type %s", field.MapValue().Kind())
 	case field.Message().Name() == "Duration":
