@@ -1,15 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
-
-	"cloud.google.com/go/dialogflow/cx/apiv3beta1/cxpb"
-	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/toolgw/toolgw/internal/definition"
 	"github.com/toolgw/toolgw/internal/store"
@@ -23,51 +18,6 @@ const (
 	// turnPatience is how long a write queues behind others.
 	turnPatience = 15 * time.Second
 )
-
-// snapshot is the stored tools at one cursor. It is immutable.
-type snapshot struct {
-	cursor  store.Cursor
-	entries map[string]*entry
-	// names are the keys of entries, sorted.
-	names []string
-}
-
-// entry is one stored tool. It is immutable, and is replaced only when its row
-// changes, which is how the host knows what to compile again.
-type entry struct {
-	row store.Tool
-	// resource has the tool's secrets, and public does not.
-	resource, public *cxpb.Tool
-	// definition is nil where the row is not a valid tool, and fault says why.
-	definition *definition.Tool
-	fault      error
-}
-
-func newEntry(row store.Tool) *entry {
-	e := &entry{row: row, resource: &cxpb.Tool{}}
-	// A field that this release does not know could be a protection, so such a
-	// tool is not served. protojson's error is dropped: it can quote a secret.
-	if protojson.Unmarshal([]byte(row.Body), e.resource) != nil {
-		e.fault = errors.New("its stored form is not a Tool that this release can read")
-		if (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal([]byte(row.Body), e.resource) != nil {
-			e.resource.Reset()
-		}
-	}
-	e.resource.Name, e.resource.DisplayName = row.Name, row.DisplayName
-	e.public = publicForm(e.resource)
-	if e.fault == nil {
-		e.definition, e.fault = definition.FromResource(e.resource)
-	}
-	return e
-}
-
-// entryFor reuses the entry that is being served where the row is the same.
-func (s *snapshot) entryFor(row store.Tool) *entry {
-	if e := s.entries[row.Name]; e != nil && e.row == row {
-		return e
-	}
-	return newEntry(row)
-}
 
 // follow polls the store, sooner when woken, until ctx ends.
 func (r *Registry) follow(ctx context.Context, wake <-chan struct{}) {
@@ -135,43 +85,22 @@ func (r *Registry) endTurn() { <-r.turn }
 // this replica has just compiled and stored. The caller holds the turn.
 func (r *Registry) apply(changes store.Changes, written *entry) {
 	old := r.current.Load()
-	if old.entries != nil && changes.Cursor == old.cursor {
+	if old.loaded && changes.Cursor == old.cursor {
 		return
 	}
-	next := &snapshot{cursor: changes.Cursor, entries: make(map[string]*entry, len(old.entries)+len(changes.Tools))}
-	if !changes.Complete {
-		maps.Copy(next.entries, old.entries)
-	}
-	for _, name := range changes.Deleted {
-		delete(next.entries, name)
-	}
-	var changed []*entry
-	for _, row := range changes.Tools {
-		e := written
-		if e == nil || e.row != row {
-			e = old.entryFor(row)
-		}
-		if e != old.entries[row.Name] {
-			changed = append(changed, e)
-		}
-		next.entries[row.Name] = e
-	}
-	next.names = slices.Sorted(maps.Keys(next.entries))
-
-	tools := make([]*definition.Tool, 0, len(next.names))
-	for _, name := range next.names {
-		if e := next.entries[name]; e.fault == nil {
-			tools = append(tools, e.definition)
-		}
+	next, changed := old.after(changes, written)
+	tools := make([]*definition.Tool, len(next.entries))
+	for i, e := range next.entries {
+		tools[i] = e.definition
 	}
 	faults := r.host.SetStored(tools)
 	r.current.Store(next)
 
 	if changes.Complete {
-		r.logger.Info("read all stored tools", "tools", len(next.names))
+		r.logger.Info("read all stored tools", "tools", len(tools))
 	}
 	for _, e := range changed {
-		if fault := errors.Join(e.fault, faults[e.row.Name]); fault != nil {
+		if fault := cmp.Or(e.fault, faults[e.row.Name]); fault != nil {
 			r.logger.Error("a stored tool cannot be served; patch or delete it", "tool", e.row.Name, "displayName", e.row.DisplayName, "cause", fault.Error())
 		}
 	}

@@ -68,6 +68,9 @@ func (r *replica) SetStored(tools []*definition.Tool) map[string]error {
 	faults := map[string]error{}
 	var served []*definition.Tool
 	for _, tool := range tools {
+		if tool.NotConfigured != "" {
+			continue
+		}
 		if _, err := r.Compile(tool); err != nil {
 			faults[tool.Resource.GetName()] = err
 		} else {

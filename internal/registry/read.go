@@ -21,10 +21,9 @@ func (r *Registry) List(ctx context.Context, parent string) []*cxpb.Tool {
 			}
 		}
 	}
-	stored := r.freshen(ctx)
-	for _, name := range stored.names {
-		if strings.HasPrefix(name, prefix) && !fromFiles[name] {
-			tools = append(tools, stored.entries[name].public)
+	for _, e := range r.freshen(ctx).entries {
+		if strings.HasPrefix(e.row.Name, prefix) && !fromFiles[e.row.Name] {
+			tools = append(tools, e.public)
 		}
 	}
 	slices.SortFunc(tools, func(a, b *cxpb.Tool) int { return strings.Compare(a.GetName(), b.GetName()) })
@@ -36,7 +35,7 @@ func (r *Registry) Get(ctx context.Context, name string) (*cxpb.Tool, error) {
 	if tool := r.fileTool(name); tool != nil {
 		return publicForm(tool), nil
 	}
-	if e := r.freshen(ctx).entries[name]; e != nil {
+	if e := r.freshen(ctx).entry(name); e != nil {
 		return e.public, nil
 	}
 	return nil, notFound(name)

@@ -29,7 +29,7 @@ type Host interface {
 	Compile(tool *definition.Tool) (urls []string, err error)
 	// SetStored serves these stored tools from now on. It does not compile again
 	// a pointer that it is serving or has just compiled. It gives, by name, the
-	// tools that do not compile or that lose a clash of names.
+	// tools that do not compile.
 	SetStored(tools []*definition.Tool) map[string]error
 	// FileTools are the tools that were loaded from files.
 	FileTools() []*definition.Tool
@@ -43,14 +43,17 @@ type Config struct {
 	// from files can be read, and writes fail.
 	DSN  string
 	Host Host
+	// Parents are the default parents, whose tools share one set of display names.
+	Parents definition.Options
 	// Logger gets a line for each write. Nil discards them.
 	Logger *slog.Logger
 }
 
 // Registry is safe for concurrent use.
 type Registry struct {
-	host   Host
-	logger *slog.Logger
+	host    Host
+	parents definition.Options
+	logger  *slog.Logger
 	// store is nil where there is none.
 	store *store.Store
 
@@ -69,7 +72,7 @@ type Registry struct {
 
 // Open hands the stored tools to the host, and then follows the store until Close.
 func Open(ctx context.Context, config Config) (*Registry, error) {
-	r := &Registry{host: config.Host, logger: config.Logger, turn: make(chan struct{}, 1)}
+	r := &Registry{host: config.Host, parents: config.Parents, logger: config.Logger, turn: make(chan struct{}, 1)}
 	if r.logger == nil {
 		r.logger = slog.New(slog.DiscardHandler)
 	}

@@ -175,11 +175,8 @@ func (r *Registry) put(tx *store.Tx, old, next *entry) error {
 	row := next.row
 	// A tool that a file has overshadowed since it was stored can still be edited.
 	if old == nil || old.row.DisplayName != row.DisplayName {
-		for _, tool := range r.host.FileTools() {
-			name := tool.Resource.GetName()
-			if owner(name) == row.Parent && (tool.Resource.GetDisplayName() == row.DisplayName || path.Base(name) == row.DisplayName) {
-				return status.Errorf(codes.AlreadyExists, "the name %q belongs to %s, which comes from a file", row.DisplayName, name)
-			}
+		if rival := r.fileToolCalled(row.Parent, row.DisplayName); rival != "" {
+			return status.Errorf(codes.AlreadyExists, "the name %q belongs to %s, which comes from a file", row.DisplayName, rival)
 		}
 	}
 	err := tx.PutTool(row)
@@ -187,6 +184,19 @@ func (r *Registry) put(tx *store.Tx, old, next *entry) error {
 		return status.Errorf(codes.AlreadyExists, "%s already has a tool with the display name %q", row.Parent, row.DisplayName)
 	}
 	return err
+}
+
+// fileToolCalled gives the full name of the tool from a file that answers to a
+// name under parent, or "".
+func (r *Registry) fileToolCalled(parent, called string) string {
+	for _, tool := range r.host.FileTools() {
+		name := tool.Resource.GetName()
+		beside := owner(name) == parent || parent == r.parents.Parent && owner(name) == r.parents.App
+		if called == name || beside && (called == tool.Resource.GetDisplayName() || called == path.Base(name)) {
+			return name
+		}
+	}
+	return ""
 }
 
 func checkDisplayName(name string) error {

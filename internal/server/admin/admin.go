@@ -3,6 +3,7 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -65,8 +66,13 @@ func (d door) dispatch(w http.ResponseWriter, r *http.Request) (proto.Message, e
 		return nil, status.Errorf(codes.PermissionDenied, "the Tools API is for admins, and the caller %q is not one", who.Name)
 	}
 
+	method := r.Method
+	if method == http.MethodPost {
+		// Google's Java clients send a PATCH as a POST with this header.
+		method = cmp.Or(r.Header.Get("X-HTTP-Method-Override"), method)
+	}
 	path, verb := strings.TrimPrefix(r.URL.Path, "/v3beta1/"), ""
-	if r.Method == http.MethodPost {
+	if method == http.MethodPost {
 		if colon := strings.LastIndexByte(path, ':'); colon > strings.LastIndexByte(path, '/') {
 			path, verb = path[:colon], path[colon:]
 		}
@@ -76,7 +82,7 @@ func (d door) dispatch(w http.ResponseWriter, r *http.Request) (proto.Message, e
 		return nil, err
 	}
 	for _, route := range routes {
-		if method, below, _ := strings.Cut(route.pattern, " "); method == r.Method && "projects/*/locations/*/"+below == shape+verb {
+		if routeMethod, below, _ := strings.Cut(route.pattern, " "); routeMethod == method && "projects/*/locations/*/"+below == shape+verb {
 			query, err := parseQuery(r.URL.RawQuery, route.parameters)
 			if err != nil {
 				return nil, err
@@ -86,5 +92,5 @@ func (d door) dispatch(w http.ResponseWriter, r *http.Request) (proto.Message, e
 			}})
 		}
 	}
-	return nil, status.Errorf(codes.NotFound, "%s %s is not a method of the Tools API, whose tools are at /v3beta1/projects/P/locations/L/agents/A/tools", r.Method, r.URL.Path)
+	return nil, status.Errorf(codes.NotFound, "%.20s %.500s is not a method of the Tools API, whose tools are at /v3beta1/projects/P/locations/L/agents/A/tools", method, r.URL.Path)
 }

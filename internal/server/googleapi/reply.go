@@ -5,6 +5,7 @@ package googleapi
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
@@ -106,11 +107,20 @@ func write(w http.ResponseWriter, httpStatus int, body []byte) {
 	_, _ = w.Write(append(body, '\n')) // A client that has left needs no answer.
 }
 
-// ReadBody reads a request's body of at most limit bytes, and drops a leading
-// byte order mark. Its errors are of type *connectors.Error. The time that the
-// body may take is the server's ReadTimeout.
+// ReadBody reads a request's body of at most limit bytes, once gzip is undone,
+// and drops a leading byte order mark. Its errors are of type *connectors.Error.
+// The time that the body may take is the server's ReadTimeout.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	source := http.MaxBytesReader(w, r.Body, limit)
+	// Google's API client for Java compresses every body unless told not to.
+	if strings.EqualFold(r.Header.Get("Content-Encoding"), "gzip") {
+		unpacked, err := gzip.NewReader(source)
+		if err != nil {
+			return nil, connectors.Errorf(connectors.BadRequest, "the request's body is not gzip, as its Content-Encoding says: %v", err)
+		}
+		source = http.MaxBytesReader(w, unpacked, limit)
+	}
+	body, err := io.ReadAll(source)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, connectors.Errorf(connectors.TooLarge, "the request's body is larger than %d bytes", limit)
 	}
