@@ -71,7 +71,7 @@ func New(ctx context.Context, config Config) (*App, error) {
 		watcher = watch.New(a.watchedPaths)
 	}
 	if err = a.load(); err == nil {
-		a.registry, err = registry.Open(ctx, registry.Config{DSN: config.Store, Host: host{a}, Logger: a.logger})
+		a.registry, err = registry.Open(ctx, registry.Config{DSN: config.Store, Host: host{a}, Parents: a.runtime.Parents, Logger: a.logger})
 	}
 	if err == nil {
 		err = a.Pipeline.Telemetry.Metrics.Watch(a.gauges)

@@ -65,7 +65,7 @@ func (a *App) load() error {
 	} else {
 		a.stored = stored
 		served := a.publish(g)
-		status.Warnings = slices.Concat(g.warnings, served.Warnings, a.callbackWarnings(served))
+		status.Warnings = a.warnings(g, served)
 		if previous != nil {
 			previous.compiler.Network.Retire(g.compiler.Network)
 		}
@@ -77,16 +77,18 @@ func (a *App) load() error {
 
 // publish serves g with the stored tools. The caller holds a.building.
 func (a *App) publish(g *generation) *catalog.Catalog {
-	served := g.catalog
-	if len(a.stored.sources) > 0 {
-		served = catalog.New(a.runtime.Parents, slices.Concat(g.catalog.Tools, a.stored.tools()), g.set.Agents)
-	}
+	served := a.stored.beside(g)
 	// Callers go first: a reload that adds a tool and closes the gateway must not
 	// serve that tool to everyone in between.
 	a.current.Store(g)
 	a.Pipeline.SetCatalog(served)
 	a.runtime.Forget(served)
 	return served
+}
+
+// warnings are about what publish gave. The caller holds a.building.
+func (a *App) warnings(g *generation, served *catalog.Catalog) []definition.Problem {
+	return slices.Concat(g.warnings, served.Warnings, a.callbackWarnings(served), a.stored.warnings(served))
 }
 
 func (a *App) watchedPaths() []string {

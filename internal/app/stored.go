@@ -11,51 +11,90 @@ import (
 // storedTools are the store's tools, compiled under the current settings. A
 // definition is replaced when its tool changes, so its address is its identity.
 type storedTools struct {
-	sources  []*definition.Tool
-	compiled map[*definition.Tool]storedTool
+	// loaded is false until the store has first been read.
+	loaded   bool
+	all      []*storedTool
+	bySource map[*definition.Tool]*storedTool
 	// pending was compiled for a write that has yet to be stored.
-	pending *catalog.Tool
+	pending *storedTool
 }
 
 type storedTool struct {
 	tool *catalog.Tool
 	// fault says why tool is only a placeholder.
-	fault error
+	fault    error
+	warnings []definition.Problem
 }
 
-func compileStored(compiler *catalog.Compiler, source *definition.Tool) storedTool {
+func compileStored(compiler *catalog.Compiler, source *definition.Tool) *storedTool {
 	tool, err := compiler.Compile(source)
 	if err != nil {
 		failure := connectors.Errorf(connectors.NotConfigured,
 			"the stored tool %q does not compile; the gateway's log says why, and an admin can patch it", source.Resource.GetDisplayName())
 		failure.Cause = err
-		tool = compiler.Unusable(source, failure)
+		return &storedTool{tool: compiler.Unusable(source, failure), fault: err}
 	}
-	return storedTool{tool, err}
+	entry := &storedTool{tool: tool}
+	for _, warning := range tool.Warnings {
+		entry.warnings = append(entry.warnings, aboutTool(source, warning))
+	}
+	return entry
 }
 
-func (s *storedTools) tools() []*catalog.Tool {
-	tools := make([]*catalog.Tool, len(s.sources))
-	for i, source := range s.sources {
-		tools[i] = s.compiled[source].tool
+func newStoredTools(loaded bool, all []*storedTool) storedTools {
+	s := storedTools{loaded: loaded, all: all, bySource: make(map[*definition.Tool]*storedTool, len(all))}
+	for _, entry := range all {
+		s.bySource[entry.tool.Definition] = entry
 	}
-	return tools
+	return s
+}
+
+// compiled gives what is being served or is pending for source, or nil.
+func (s *storedTools) compiled(source *definition.Tool) *storedTool {
+	if s.pending != nil && s.pending.tool.Definition == source {
+		return s.pending
+	}
+	return s.bySource[source]
+}
+
+// beside gives the catalog of g's tools and these. The files' come first, and so win a clash.
+func (s *storedTools) beside(g *generation) *catalog.Catalog {
+	if len(s.all) == 0 {
+		return g.catalog
+	}
+	tools := slices.Grow(slices.Clone(g.catalog.Tools), len(s.all))
+	for _, entry := range s.all {
+		tools = append(tools, entry.tool)
+	}
+	return catalog.New(g.compiler.Parents, tools, g.set.Agents)
 }
 
 // recompiled gives the tools under g's settings. Settings that break a tool
-// which works now are an error of g.
+// which works now are an error of g, unless one of g's files takes its place.
 func (s *storedTools) recompiled(g *generation) storedTools {
-	next := storedTools{sources: s.sources, compiled: make(map[*definition.Tool]storedTool, len(s.sources))}
 	if len(g.errors) > 0 {
-		return next
+		return storedTools{}
 	}
-	for _, source := range s.sources {
-		entry := compileStored(g.compiler, source)
-		if next.compiled[source] = entry; entry.fault != nil && s.compiled[source].fault == nil {
-			g.errors = append(g.errors, aboutTool(source, entry.fault.Error()))
+	all := make([]*storedTool, len(s.all))
+	for i, old := range s.all {
+		all[i] = compileStored(g.compiler, old.tool.Definition)
+		if fault := all[i].fault; fault != nil && old.fault == nil && len((&storedTools{all: all[i : i+1]}).beside(g).Clashes) == 0 {
+			g.errors = append(g.errors, aboutTool(old.tool.Definition, fault.Error()))
 		}
 	}
-	return next
+	return newStoredTools(s.loaded, all)
+}
+
+// warnings are about these tools in the catalog that beside gave.
+func (s *storedTools) warnings(served *catalog.Catalog) []definition.Problem {
+	var warnings []definition.Problem
+	for _, clash := range served.Clashes {
+		warnings = append(warnings, aboutTool(clash.Tool.Definition, "the stored tool is not served: "+clash.Err.Error()))
+	}
+	for _, entry := range s.all {
+		warnings = append(warnings, entry.warnings...)
+	}
+	return warnings
 }
 
 // host is the gateway as its registry sees it.
@@ -65,34 +104,37 @@ func (h host) Compile(source *definition.Tool) ([]string, error) {
 	h.building.Lock()
 	defer h.building.Unlock()
 	compiler := h.current.Load().compiler
-	tool, err := compiler.Compile(source)
-	if err != nil {
-		return nil, err
+	entry := h.stored.compiled(source)
+	if entry == nil || entry.fault != nil {
+		if entry = compileStored(compiler, source); entry.fault != nil {
+			return nil, entry.fault
+		}
+		h.stored.pending = entry
 	}
-	h.stored.pending = tool
-	own, err := compiler.OwnServers(tool)
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(tool.Servers, own)))), err
+	own, err := compiler.OwnServers(entry.tool)
+	return slices.Concat(entry.tool.Servers, own), err
 }
 
 func (h host) SetStored(sources []*definition.Tool) map[string]error {
 	h.building.Lock()
 	defer h.building.Unlock()
 	g, faults := h.current.Load(), map[string]error{}
-	next := storedTools{sources: sources, compiled: make(map[*definition.Tool]storedTool, len(sources))}
-	for _, source := range sources {
-		entry, known := h.stored.compiled[source]
-		if pending := h.stored.pending; pending != nil && pending.Definition == source {
-			entry = storedTool{tool: pending}
-		} else if !known {
-			entry = compileStored(g.compiler, source)
+	all := make([]*storedTool, len(sources))
+	for i, source := range sources {
+		if all[i] = h.stored.compiled(source); all[i] == nil {
+			all[i] = compileStored(g.compiler, source)
 		}
-		if next.compiled[source] = entry; entry.fault != nil {
-			faults[source.Resource.GetName()] = entry.fault
+		if all[i].fault != nil {
+			faults[source.Resource.GetName()] = all[i].fault
 		}
 	}
-	h.stored = next
-	for _, clash := range h.publish(g).Clashes {
-		faults[clash.Tool.Name] = clash.Err
+	// The warnings of the first reading are logged with those of the files.
+	logged, status := h.stored.loaded, h.Status()
+	known := status.Warnings
+	h.stored = newStoredTools(true, all)
+	status.Warnings = h.warnings(g, h.publish(g))
+	if h.status.Store(&status); logged {
+		h.logWarnings(known)
 	}
 	return faults
 }
