@@ -45,7 +45,10 @@ func (d dir) Access(_ context.Context, version string) (Secret, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return Secret{}, fmt.Errorf("%w: %w; put the secret in that file and let the gateway read it", ErrGone, err)
 	}
-	return NewSecret(value), err
+	if err != nil {
+		return Secret{}, fmt.Errorf("%w; the folder must hold one file for each secret, named after it", err)
+	}
+	return NewSecret(value), nil
 }
 
 func readFile(path string) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type Config struct {
 	Secrets func(ctx context.Context, version string) (auth.Secret, error)
 	// HTTPClient reaches OIDC issuers. Nil means the default transport.
 	HTTPClient *http.Client
+	// Logger, which may be nil, hears when an issuer's keys cannot be renewed.
+	Logger *slog.Logger
 	// Previous is the directory that this one replaces, if any.
 	Previous *Directory
 }
@@ -136,6 +139,9 @@ func (d *Directory) identify(ctx context.Context, authorization string) (*Caller
 	if c := d.static.known(hash); c != nil {
 		return c, nil
 	}
+	if c := d.static.recall(ctx, hash); c != nil {
+		return c, nil
+	}
 	c, oidcErr := d.oidc.identify(ctx, token, hash)
 	if oidcErr == nil {
 		return c, nil
@@ -144,8 +150,7 @@ func (d *Directory) identify(ctx context.Context, authorization string) (*Caller
 	if err == nil || errors.Is(oidcErr, errUnknownToken) {
 		return c, err
 	}
-	if errors.Is(err, errUnknownToken) {
-		return nil, oidcErr
-	}
-	return nil, fmt.Errorf("%w; %w", oidcErr, err)
+	// An expired JWT must draw a 401, which makes its holder renew it, even while
+	// some other caller's secret is out of reach.
+	return nil, oidcErr
 }

@@ -28,21 +28,21 @@ type keyStore struct {
 
 type keySet struct{ keys []jose.JSONWebKey }
 
-func newKeyStore(given *http.Client, previous *keyStore) *keyStore {
+func newKeyStore(config Config) *keyStore {
 	var base http.RoundTripper
-	if given != nil {
-		base = given.Transport
+	if config.HTTPClient != nil {
+		base = config.HTTPClient.Transport
 	}
 	client := &http.Client{Transport: secureOnly{bounded.Transport(base)}}
 	store := &keyStore{fetch: func(ctx context.Context, issuer renew.Key) (renew.Lease[*keySet], error) {
 		keys, err := fetchKeys(ctx, client, issuer.Name)
 		return renew.Every(keysPeriod, keys), err
 	}}
-	if previous != nil {
-		store.cache = previous.cache
+	if config.Previous != nil {
+		store.cache = config.Previous.oidc.keys.cache
 	} else {
 		// The burst keeps one stray token from delaying a real rotation.
-		store.cache = renew.New[*keySet](renew.Config{Kind: "keys", Passive: true, ForcedBurst: 3})
+		store.cache = renew.New[*keySet](renew.Config{Kind: "keys", Logger: config.Logger, Passive: true, ForcedBurst: 3})
 	}
 	return store
 }
@@ -55,7 +55,7 @@ func (s *keyStore) current(ctx context.Context, issuer string) (*keySet, error) 
 // used. One that fails may mean new keys, so they are fetched again.
 func (s *keyStore) verify(ctx context.Context, issuer string, signed *jose.JSONWebSignature) ([]byte, *keySet, error) {
 	unavailable := func(err error) error {
-		return unavailableError{fmt.Errorf("cannot read the signing keys of %s: %w", issuer, err)}
+		return unavailableError{fmt.Errorf("cannot read the signing keys of %s: %w; check oidc.issuer, the network and --ca-file", issuer, err)}
 	}
 	keys, err := s.current(ctx, issuer)
 	if err != nil {

@@ -50,11 +50,7 @@ type verifiedToken struct {
 }
 
 func newOIDCCallers(config Config) *oidcCallers {
-	var previous *keyStore
-	if config.Previous != nil {
-		previous = config.Previous.oidc.keys
-	}
-	return &oidcCallers{keys: newKeyStore(config.HTTPClient, previous), verified: map[tokenHash]verifiedToken{}}
+	return &oidcCallers{keys: newKeyStore(config), verified: map[tokenHash]verifiedToken{}}
 }
 
 func (o *oidcCallers) add(c *Caller, entry *settings.OIDC) error {

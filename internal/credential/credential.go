@@ -40,18 +40,16 @@ const basicPrefix = "Basic "
 
 var bearer = scheme{prefix: "Bearer "}
 
-func (s scheme) credential(secret auth.Secret) (*Credential, error) {
+// credential takes a secret that has passed checkValue.
+func (s scheme) credential(secret auth.Secret) *Credential {
 	text := secret.Reveal()
-	if err := checkValue(text); err != nil {
-		return nil, err
-	}
 	// Spaces around a header's value are lost on the way, and so in an echo.
 	secrets := []string{strings.TrimSpace(text)}
 	if s.prefix == basicPrefix {
 		text = base64.StdEncoding.EncodeToString([]byte(s.username + ":" + text))
 		secrets = append([]string{text}, secrets...)
 	}
-	return &Credential{Value: auth.NewSecret(s.prefix + text), Secrets: secrets, secret: secret}, nil
+	return &Credential{Value: auth.NewSecret(s.prefix + text), Secrets: secrets, secret: secret}
 }
 
 // checkValue refuses what cannot be a credential (RFC 9110, section 5.5; RFC
@@ -64,8 +62,4 @@ func checkValue(text string) error {
 		return errors.New("holds a line break or another control character")
 	}
 	return nil
-}
-
-func unusableSecret(version string, flaw error) error {
-	return fmt.Errorf("the secret %s %w; store the value alone, as one line of UTF-8", version, flaw)
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/google"
 	"github.com/toolgw/toolgw/internal/renew"
 )
@@ -42,17 +41,22 @@ func (m *Manager) resolve(ctx context.Context, key renew.Key) (renew.Lease[[]str
 	} else if err == nil && len(endpoints) == 0 {
 		err = renew.Revoked(errors.New("it has no endpoint with an address and a port; register one"))
 	}
-	return renew.Every(endpointsPeriod, endpoints), err
+	// Listed twice, so that every rotation of the list is a slice of it.
+	return renew.Every(endpointsPeriod, slices.Concat(endpoints, endpoints)), err
 }
 
 // Endpoints returns "address:port" for each endpoint, starting one further on
-// each time. Its error is a *connectors.Error.
+// each time. The list is shared, and must not be changed. An error does not
+// name the tool: that is left to whoever makes it a call's failure.
 func (d *Directory) Endpoints(ctx context.Context) ([]string, error) {
-	endpoints, err := d.cache.Get(ctx, d.key, d.fetch)
-	if err != nil {
-		cause := fmt.Errorf("cannot resolve the service %s: %w", d.key.Name, err)
-		return nil, &connectors.Error{Reason: connectors.UpstreamUnreachable, Message: cause.Error(), Cause: cause}
+	twice, err := d.cache.Get(ctx, d.key, d.fetch)
+	if errors.Is(err, renew.ErrTimeout) {
+		err = fmt.Errorf("%w; check that the gateway can reach Service Directory", err)
 	}
-	first := (d.turn.Add(1) - 1) % uint64(len(endpoints))
-	return slices.Concat(endpoints[first:], endpoints[:first]), nil
+	if err != nil {
+		return nil, fmt.Errorf("cannot resolve the service %s: %w", d.key.Name, err)
+	}
+	count := uint64(len(twice) / 2)
+	first := (d.turn.Add(1) - 1) % count
+	return slices.Clip(twice[first : first+count]), nil
 }

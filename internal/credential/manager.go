@@ -61,8 +61,8 @@ func (m *Manager) Close() {
 	m.endpoints.Close()
 }
 
-// Secret returns a version's cached value. Its error wraps auth.ErrGone where
-// the source said so.
+// Secret returns a version's cached value, which is one line of text. Its error
+// is auth.ErrGone where the source said so, or gave a value that is not.
 func (m *Manager) Secret(ctx context.Context, version string) (auth.Secret, error) {
 	secret, err := m.secrets.Get(ctx, renew.Key{Name: version}, m.fetchSecret)
 	if errors.Is(err, renew.ErrTimeout) {
@@ -84,12 +84,27 @@ func (m *Manager) replaceSecret(ctx context.Context, version string, refused aut
 func fetchFrom(source auth.Source) renew.Fetch[auth.Secret] {
 	return func(ctx context.Context, key renew.Key) (renew.Lease[auth.Secret], error) {
 		secret, err := source.Access(ctx, key.Name)
+		secret = asTyped(secret.Reveal())
+		if flaw := checkValue(secret.Reveal()); err == nil && flaw != nil {
+			err = unusableError{flaw}
+		}
 		if errors.Is(err, auth.ErrGone) {
 			err = renew.Revoked(err)
 		}
-		return renew.Every(secretPeriod, asTyped(secret.Reveal())), err
+		return renew.Every(secretPeriod, secret), err
 	}
 }
+
+// unusableError is a value that no request could carry. It counts as gone, so
+// that it is read again after a back-off, not kept for five minutes: it draws
+// no 401 that would force a fetch.
+type unusableError struct{ flaw error }
+
+func (e unusableError) Error() string {
+	return fmt.Sprintf("it %v; store the value alone, as one line of UTF-8", e.flaw)
+}
+
+func (unusableError) Is(target error) bool { return target == auth.ErrGone }
 
 // asTyped removes what editors and echo add to a value: a byte order mark and
 // one final newline.

@@ -1,13 +1,11 @@
 package credential
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -53,8 +51,12 @@ func (b *builder) oauth(config *cxpb.Tool_Authentication_OAuthConfig) {
 		b.warn("tokenEndpoint", "is not https, so the client secret travels unencrypted")
 	}
 
+	var transport http.RoundTripper
+	if b.spec.TokenClient != nil {
+		transport = b.spec.TokenClient.Transport
+	}
 	client := &oauthClient{
-		manager: b.manager, version: version, http: tokenClient(b.spec.TokenClient),
+		manager: b.manager, version: version, transport: bounded.Transport(transport),
 		id: config.ClientId, endpoint: config.TokenEndpoint, scopes: config.Scopes, params: params,
 	}
 	if version == "" {
@@ -72,15 +74,15 @@ func (b *builder) oauth(config *cxpb.Tool_Authentication_OAuthConfig) {
 // oauthClient runs the client credentials grant (RFC 6749, section 4.4).
 type oauthClient struct {
 	manager      *Manager
-	http         *http.Client
+	transport    http.RoundTripper
 	id, endpoint string
 	scopes       []string
 	params       url.Values
 	// The client secret is read from version, or else is inline.
 	version string
 	inline  auth.Secret
-	// prefersForm says that the endpoint last took the secret as a form field.
-	prefersForm atomic.Bool
+	// lastStyle is the style that the endpoint last took.
+	lastStyle atomic.Uint32
 }
 
 func (c *oauthClient) fetch(ctx context.Context, key renew.Key) (renew.Lease[*Credential], error) {
@@ -108,76 +110,72 @@ func (c *oauthClient) token(ctx context.Context) (*oauth2.Token, error) {
 	return token, err
 }
 
-// exchange offers the secret as Basic authentication and as form fields, since
-// a Tool cannot say which the endpoint takes. The library would try both by
-// itself, but also after a network error, and it reports only the second
-// answer, which is often the less telling.
-func (c *oauthClient) exchange(ctx context.Context, secret auth.Secret) (*oauth2.Token, error) {
-	if err := checkValue(secret.Reveal()); err != nil {
-		return nil, unusableSecret(c.version, err)
+// style is a way to show the client's id and secret. A Tool cannot say which
+// its endpoint takes.
+type style uint32
+
+const (
+	// escapedBasic is Basic authentication of both, form-encoded (RFC 6749, section 2.3.1).
+	escapedBasic style = iota
+	formFields
+	// plainBasic is for the many endpoints that do not undo that encoding.
+	plainBasic
+)
+
+// styles lists the ways to try, the last that worked first.
+func (c *oauthClient) styles(secret auth.Secret) []style {
+	all := []style{escapedBasic, formFields}
+	if both := c.id + secret.Reveal(); url.QueryEscape(both) != both && !strings.Contains(c.id, ":") {
+		all = append(all, plainBasic)
 	}
-	inForm := c.prefersForm.Load()
-	token, err := c.request(ctx, secret, inForm)
-	first, refused := errors.AsType[*refusal](err)
-	if !refused || !first.mayBeStyle() {
-		return token, err
+	if i := slices.Index(all, style(c.lastStyle.Load())); i > 0 {
+		all[0], all[i] = all[i], all[0]
 	}
-	token, err = c.request(ctx, secret, !inForm)
-	if err == nil {
-		c.prefersForm.Store(!inForm)
-		return token, nil
-	}
-	if second, ok := errors.AsType[*refusal](err); ok {
-		return nil, moreTelling(first, second)
-	}
-	return nil, first
+	return all
 }
 
-func (c *oauthClient) request(ctx context.Context, secret auth.Secret, inForm bool) (*oauth2.Token, error) {
+// exchange tries each style in turn. The library would try two by itself, but
+// also after a network error, and it reports only the second answer, which is
+// often the less telling.
+func (c *oauthClient) exchange(ctx context.Context, secret auth.Secret) (*oauth2.Token, error) {
+	var telling *refusal
+	for _, way := range c.styles(secret) {
+		token, err := c.request(ctx, secret, way)
+		if err == nil {
+			c.lastStyle.Store(uint32(way))
+			return token, nil
+		}
+		refused, ok := errors.AsType[*refusal](err)
+		if !ok && telling == nil {
+			return nil, err
+		}
+		if !ok {
+			break
+		}
+		if telling = moreTelling(cmp.Or(telling, refused), refused); !refused.mayBeStyle() {
+			break
+		}
+	}
+	return nil, telling
+}
+
+func (c *oauthClient) request(ctx context.Context, secret auth.Secret, way style) (*oauth2.Token, error) {
 	config := clientcredentials.Config{
 		ClientID: c.id, ClientSecret: secret.Reveal(), TokenURL: c.endpoint, Scopes: c.scopes, EndpointParams: c.params,
 		AuthStyle: oauth2.AuthStyleInHeader,
 	}
-	if inForm {
+	transport := tokenTransport{base: c.transport}
+	switch way {
+	case formFields:
 		config.AuthStyle = oauth2.AuthStyleInParams
+	case plainBasic:
+		transport.authorization = scheme{prefix: basicPrefix, username: c.id}.credential(secret).Value
 	}
-	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http))
+	// A redirect would carry the secret along.
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	if err != nil {
 		return nil, explainOAuth(err, secret)
 	}
 	return token, nil
-}
-
-// tokenClient never follows a redirect, which would carry the secret along.
-func tokenClient(given *http.Client) *http.Client {
-	var base http.RoundTripper
-	if given != nil {
-		base = given.Transport
-	}
-	return &http.Client{
-		Transport:     jsonLabeller{bounded.Transport(base)},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-// jsonLabeller corrects endpoints that send their JSON as text/plain, which
-// the library would parse as a form.
-type jsonLabeller struct{ base http.RoundTripper }
-
-func (l jsonLabeller) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := l.base.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	labelled := *response
-	labelled.Body = io.NopCloser(bytes.NewReader(body))
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") && json.Valid(body) {
-		labelled.Header.Set("Content-Type", "application/json")
-	}
-	return &labelled, nil
 }

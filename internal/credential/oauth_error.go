@@ -41,13 +41,13 @@ func (r *refusal) Error() string {
 	}
 }
 
-// mayBeStyle reports whether sending the secret the other way could help.
+// mayBeStyle reports whether sending the secret another way could help.
 func (r *refusal) mayBeStyle() bool {
 	return r.status/100 != 3 && r.status != http.StatusTooManyRequests && r.status <= http.StatusInternalServerError
 }
 
-// moreTelling picks between the answers to the two ways of sending the secret.
-// The way that an endpoint does not take draws invalid_request or
+// moreTelling picks between the answers to two ways of sending the secret.
+// A way that an endpoint does not take draws invalid_request or
 // invalid_client, so any other code comes from the way that it does.
 func moreTelling(first, second *refusal) *refusal {
 	rank := func(r *refusal) int {
@@ -96,6 +96,9 @@ func explainOAuth(err error, secret auth.Secret) error {
 		return fmt.Errorf("the endpoint's certificate is refused: %w; if its CA is private, add it to tlsConfig.caCerts or --ca-file", certificate.Err)
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
+		if network.Op == "remote error" { // how crypto/tls reports the peer's alert
+			return fmt.Errorf("the endpoint refused the TLS handshake (%w); if it wants a client certificate, set the tool's clientCert", network.Err)
+		}
 		return fmt.Errorf("cannot reach the endpoint: %w; check tokenEndpoint, the network and the proxy", network)
 	}
 	if errors.Is(err, bounded.ErrTooLarge) {

@@ -17,13 +17,12 @@ func fromSession(tool string, ref session.Ref) localSource {
 	return func(s *connectors.Session) (*Credential, error) {
 		token, err := ref.Text(s)
 		if err != nil {
-			return nil, err
+			return nil, failure(connectors.MissingSessionValue, tool, fmt.Errorf("its bearer token is %s, which the calling program must send with the call, as a string", ref))
 		}
-		credential, err := bearer.credential(auth.NewSecret(token))
-		if err != nil {
-			return nil, failure(connectors.InvalidInput, tool, fmt.Errorf("%s %w, so it cannot be sent as a bearer token", ref, err))
+		if err := checkValue(token); err != nil {
+			return nil, failure(connectors.InvalidInput, tool, fmt.Errorf("%s %w; the calling program must send the bearer token alone", ref, err))
 		}
-		return credential, nil
+		return bearer.credential(auth.NewSecret(token)), nil
 	}
 }
 
@@ -44,10 +43,7 @@ func (s *secretSource) get(ctx context.Context, _ string) (*Credential, error) {
 	if last := s.last.Load(); last != nil && last.secret.Reveal() == secret.Reveal() {
 		return last, nil
 	}
-	credential, err := s.scheme.credential(secret)
-	if err != nil {
-		return nil, unusableSecret(s.version, err)
-	}
+	credential := s.scheme.credential(secret)
 	s.last.Store(credential)
 	return credential, nil
 }
@@ -57,8 +53,7 @@ func (s *secretSource) replace(ctx context.Context, refused *Credential) *Creden
 	if !replaced {
 		return nil
 	}
-	credential, _ := s.scheme.credential(secret) // the next call reports a flaw
-	return credential
+	return s.scheme.credential(secret)
 }
 
 func (s *secretSource) status() renew.Status {
@@ -123,10 +118,10 @@ func (s *tokenSource) status() renew.Status {
 }
 
 func leaseToken(key renew.Key, token auth.Secret, expiry time.Time) (renew.Lease[*Credential], error) {
-	credential, err := bearer.credential(token)
-	if err != nil {
+	if err := checkValue(token.Reveal()); err != nil {
 		return renew.Lease[*Credential]{}, fmt.Errorf("the token that was issued %w; check its issuer", err)
 	}
+	credential := bearer.credential(token)
 	credential.key = key
 	return renew.Until(expiry, credential), nil
 }

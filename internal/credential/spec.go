@@ -147,8 +147,8 @@ func (b *builder) send(s secretFields) bool {
 	case s.version != "":
 		b.provider.remote = &secretSource{manager: b.manager, version: s.version, scheme: b.provider.scheme}
 	default:
-		credential, err := b.provider.scheme.credential(asTyped(s.inline))
-		b.provider.local = func(*connectors.Session) (*Credential, error) { return credential, err }
+		credential := b.provider.scheme.credential(asTyped(s.inline))
+		b.provider.local = func(*connectors.Session) (*Credential, error) { return credential, nil }
 	}
 	return true
 }

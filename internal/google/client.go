@@ -121,7 +121,7 @@ func explain(api, role string, err error) error {
 		return fmt.Errorf("cannot reach %s: %w; check the network, the proxy and --ca-file", api, transport.Err)
 	}
 	if errors.Is(err, bounded.ErrTooLarge) {
-		return fmt.Errorf("%s: %w", api, bounded.ErrTooLarge)
+		return fmt.Errorf("%s: %w; check the proxy and --google-endpoint", api, bounded.ErrTooLarge)
 	}
 	return fmt.Errorf("the reply of %s is cut short or malformed; check the proxy and --google-endpoint", api)
 }

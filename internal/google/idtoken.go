@@ -46,7 +46,7 @@ func (c *Client) IDToken(ctx context.Context, audience string) (Token, error) {
 		return Token{}, fmt.Errorf("credentials of type %q cannot give ID tokens; use a service account, as with gcloud auth application-default login --impersonate-service-account", file.Type)
 	}
 	if err != nil {
-		return Token{}, fmt.Errorf("%w: %w", errNoCredentials, err)
+		return Token{}, unusableCredentials(err)
 	}
 	return mint(ctx, found)
 }

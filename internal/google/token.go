@@ -39,15 +39,19 @@ func (c *Client) detectOptions() *credentials.DetectOptions {
 // cannot be told that it was refused; this also picks up a rotated key file.
 func (c *Client) detect() (*cloudauth.Credentials, error) {
 	found, err := credentials.DetectDefault(c.detectOptions())
-	if err == nil {
-		return found, nil
+	if err != nil {
+		return nil, unusableCredentials(err)
 	}
+	return found, nil
+}
+
+func unusableCredentials(err error) error {
 	const advice = "point GOOGLE_APPLICATION_CREDENTIALS at a valid credentials file, or run on Google Cloud with a service account"
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		// The path is left out: the variable is sometimes set to the key itself.
-		return nil, fmt.Errorf("%w: their file cannot be read (%w); %s", errNoCredentials, file.Err, advice)
+		return fmt.Errorf("%w: their file cannot be read (%w); %s", errNoCredentials, file.Err, advice)
 	}
-	return nil, fmt.Errorf("%w (%.160s); %s", errNoCredentials, err.Error(), advice)
+	return fmt.Errorf("%w (%.160s); %s", errNoCredentials, err.Error(), advice)
 }
 
 // AccessToken returns a cloud-platform token of the gateway's own identity.
@@ -72,7 +76,7 @@ func mint(ctx context.Context, from *cloudauth.Credentials) (Token, error) {
 	if err == nil {
 		return Token{Value: auth.NewSecret(token.Value), Expiry: token.Expiry}, nil
 	}
-	cause := "the reply was a refusal or held no token"
+	cause := "their key is unusable, or the reply was a refusal or held no token"
 	if answer, ok := errors.AsType[*cloudauth.Error](err); ok && answer.Response != nil {
 		cause = fmt.Sprintf("Google answered %d", answer.Response.StatusCode)
 		if code := errorCode.FindSubmatch(answer.Body); code != nil {

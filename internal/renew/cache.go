@@ -48,7 +48,11 @@ type Config struct {
 	Passive bool
 }
 
-const forcedInterval = 10 * time.Second
+const (
+	forcedInterval = 10 * time.Second
+	// useInterval is how often the use of a value is recorded, which takes the lock.
+	useInterval = time.Second
+)
 
 var errClosed = errors.New("the gateway is shutting down")
 
@@ -61,6 +65,14 @@ type Cache[V any] struct {
 
 	mu      sync.Mutex // guards entries and all that they hold
 	entries map[Key]*entry[V]
+	// recent maps a Key to a *recentValue[V]. It is written under mu and read without.
+	recent sync.Map
+}
+
+// recentValue is a value that Get may return without looking at its entry.
+type recentValue[V any] struct {
+	value V
+	until time.Time
 }
 
 type entry[V any] struct {
@@ -100,6 +112,11 @@ func New[V any](config Config) *Cache[V] {
 // Get returns the value, and waits for a fetch only where it has none to serve.
 // While backing off it returns the last fetch's error at once.
 func (c *Cache[V]) Get(ctx context.Context, key Key, fetch Fetch[V]) (V, error) {
+	if found, ok := c.recent.Load(key); ok {
+		if recent := found.(*recentValue[V]); time.Until(recent.until) > 0 {
+			return recent.value, nil
+		}
+	}
 	now := time.Now()
 	c.mu.Lock()
 	e := c.use(key, fetch, now)
@@ -108,6 +125,7 @@ func (c *Cache[V]) Get(ctx context.Context, key Key, fetch Fetch[V]) (V, error) 
 			c.start(c.ctx, e, renewal)
 		}
 		defer c.mu.Unlock()
+		c.recent.Store(key, &recentValue[V]{e.value, now.Add(min(useInterval, e.expiresAt.Sub(now)))})
 		return e.value, nil
 	}
 	if e.flight == nil && e.err != nil && now.Before(e.dueAt) {
@@ -193,6 +211,7 @@ func (c *Cache[V]) Close() {
 		e.stopTimer()
 	}
 	clear(c.entries)
+	c.recent.Clear()
 	c.mu.Unlock()
 	c.flights.Wait()
 }

@@ -16,9 +16,9 @@ const (
 	fetchLimit             = 5 * time.Second
 	minBackOff, maxBackOff = time.Second, 30 * time.Second
 
-	// An unused value is kept up for this many renewals, within these bounds,
+	// An unused value is kept up for this many lifetimes, within these bounds,
 	// so that a token which lasts seconds is not minted for an hour in vain.
-	idleRenewals     = 12
+	idleLifetimes    = 12
 	minIdle, maxIdle = time.Minute, time.Hour
 )
 
@@ -48,7 +48,7 @@ func (f *flight[V]) wait(ctx context.Context) (V, error) {
 		return f.lease.Value, f.err
 	case <-ctx.Done():
 		var none V
-		return none, fmt.Errorf("the call ended before the answer came: %w", ctx.Err())
+		return none, fmt.Errorf("the call ended before the answer came (%w); the fetch goes on, so try again", ctx.Err())
 	}
 }
 
@@ -128,11 +128,12 @@ func fetchInTime[V any](ctx context.Context, key Key, fetch Fetch[V]) (Lease[V],
 // land records a flight's outcome. The caller holds c.mu.
 func (c *Cache[V]) land(e *entry[V], f *flight[V]) {
 	now := time.Now()
+	c.recent.Delete(e.key)
 	e.flight, e.err = nil, f.err
 	if f.err == nil {
 		e.value, e.failures = f.lease.Value, 0
 		e.fetchedAt, e.dueAt, e.expiresAt = now, now.Add(f.lease.RenewAfter), now.Add(f.lease.ExpireAfter)
-		e.idleLimit = min(max(idleRenewals*min(f.lease.RenewAfter, maxIdle), minIdle), maxIdle)
+		e.idleLimit = min(max(idleLifetimes*min(f.lease.ExpireAfter, maxIdle), minIdle), maxIdle)
 	} else {
 		e.dueAt = now.Add(backOff(e.failures))
 		e.failures++
@@ -175,6 +176,7 @@ func (c *Cache[V]) wake(e *entry[V], now time.Time) {
 	switch {
 	case now.Sub(e.usedAt) >= e.idleLimit:
 		delete(c.entries, e.key)
+		c.recent.Delete(e.key)
 	case e.expiresAt.IsZero():
 		c.schedule(e, now)
 	default:

@@ -1,0 +1,66 @@
+package credential
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/toolgw/toolgw/auth"
+)
+
+// tokenTransport bridges what real token endpoints do and what the OAuth
+// library expects of them.
+type tokenTransport struct {
+	base http.RoundTripper
+	// authorization, where set, replaces the library's header.
+	authorization auth.Secret
+}
+
+func (t tokenTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if value := t.authorization.Reveal(); value != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", value)
+	}
+	response, err := t.base.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	tidied := *response
+	if reply, ok := tidyReply(body); ok {
+		body = reply
+		tidied.Header.Set("Content-Type", "application/json") // the library parses text/plain as a form
+	}
+	tidied.Body = io.NopCloser(bytes.NewReader(body))
+	return &tidied, nil
+}
+
+// tidyReply keeps the members of a JSON reply that are used, each in the one
+// form that the library reads. It would reject a good token for a byte order
+// mark, an expires_in of 3600.0, or an "error": false beside it.
+func tidyReply(body []byte) ([]byte, bool) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &members) != nil {
+		return nil, false
+	}
+	var reply struct {
+		AccessToken string `json:"access_token"`
+		Error       string `json:"error"`
+		ExpiresIn   int32  `json:"expires_in"`
+	}
+	// A member of another type counts as absent.
+	_ = json.Unmarshal(members["access_token"], &reply.AccessToken)
+	_ = json.Unmarshal(members["error"], &reply.Error)
+	if seconds, err := strconv.ParseFloat(string(bytes.Trim(members["expires_in"], `"`)), 64); err == nil && seconds > 0 {
+		reply.ExpiresIn = int32(min(max(seconds, 1), math.MaxInt32))
+	}
+	tidied, err := json.Marshal(reply)
+	return tidied, err == nil
+}

@@ -1,0 +1,29 @@
+package testkit
+
+import (
+	"strings"
+	"testing"
+)
+
+// WantError fails the test unless there is an error whose text has every part.
+func WantError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error; want one with %q", parts)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Errorf("the error lacks %q: %v", part, err)
+		}
+	}
+}
+
+// WantNone fails the test for each secret that the text holds.
+func WantNone(t testing.TB, text string, secrets ...string) {
+	t.Helper()
+	for _, secret := range secrets {
+		if strings.Contains(text, secret) {
+			t.Errorf("%q shows in: %s", secret, text)
+		}
+	}
+}
