@@ -26,6 +26,8 @@ type Catalog struct {
 	byShortName map[shortName]*Tool
 	agents      map[string]*Agent
 	scopes      sync.Map // scopeKey to *Scope
+	// buildingScope makes the calls that first meet a catalog share one build.
+	buildingScope sync.Mutex
 }
 
 // Clash is a tool that lost its name to another.

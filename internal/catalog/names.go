@@ -50,31 +50,49 @@ func hashedName(plain string, action *Action, salt int) string {
 // so that a name does not depend on the order of the files, and a new tool
 // cannot take over the calls meant for an old one. The exception is that tools
 // under other parents never cost a default tool its name.
-func nameFunctions(actions []*Action) []*Function {
-	type claims struct{ byDefault, all int }
-	reserved := claims{byDefault: 1, all: 1}
-	claimed := map[string]claims{SearchFunctions: reserved, DescribeFunction: reserved, CallFunction: reserved, ListAgents: reserved}
-	functions := make([]*Function, len(actions))
+//
+// It runs over all actions after each write to a store, so an action that keeps
+// its plain name costs one map entry and nothing else.
+func nameFunctions(actions []*Action) (functions []*Function, byName map[string]*Function) {
+	// contested has the names that are reserved or wanted twice, and counts the
+	// claims that the gateway and the default tools have on each.
+	contested := map[string]int{}
+	functions, byName = make([]*Function, len(actions)), make(map[string]*Function, len(actions))
 	for i, action := range actions {
-		name := plainName(action)
-		functions[i] = &Function{Name: name, Action: action}
-		c := claimed[name]
-		if c.all++; action.Tool.Default {
-			c.byDefault++
+		f, known := &action.plain, len(byName)
+		if functions[i], byName[f.Name] = f, f; len(byName) == known {
+			contested[f.Name] = 0
 		}
-		claimed[name] = c
 	}
-	for _, f := range functions {
-		plain, c := f.Name, claimed[f.Name]
-		if len(plain) <= maxFunctionName && (c.all == 1 || f.Tool.Default && c.byDefault == 1) {
-			continue
-		}
-		for salt := 0; claimed[f.Name].all > 0; salt++ {
-			f.Name = hashedName(plain, f.Action, salt)
-		}
-		claimed[f.Name] = reserved
+	for _, reserved := range []string{SearchFunctions, DescribeFunction, CallFunction, ListAgents} {
+		contested[reserved] = 1
 	}
-	return functions
+	var doubtful []int
+	for i, f := range functions {
+		_, isContested := contested[f.Name]
+		if isContested && f.Tool.Default {
+			contested[f.Name]++
+		}
+		if isContested || len(f.Name) > maxFunctionName {
+			doubtful = append(doubtful, i)
+			delete(byName, f.Name)
+		}
+	}
+	taken := func(name string) bool {
+		_, isContested := contested[name]
+		return isContested || byName[name] != nil
+	}
+	for _, i := range doubtful {
+		f := functions[i]
+		if plain := f.Name; len(plain) > maxFunctionName || !f.Tool.Default || contested[plain] > 1 {
+			f = &Function{Name: hashedName(plain, f.Action, 0), Action: f.Action}
+			for salt := 1; taken(f.Name); salt++ {
+				f.Name = hashedName(plain, f.Action, salt)
+			}
+		}
+		functions[i], byName[f.Name] = f, f
+	}
+	return functions, byName
 }
 
 // MayHaveFunction reports whether a function's name could be one of the tool's,

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -22,9 +23,10 @@ type Scope struct {
 	// Undiscovered are the scope's tools whose actions were not yet known.
 	Undiscovered []*Tool
 
-	byName   map[string]*Function
-	byAction map[*Action]*Function
-	index    func() *search.Index
+	byName map[string]*Function
+	// renamed has the functions that lack their action's plain name.
+	renamed map[*Action]*Function
+	index   func() *search.Index
 }
 
 type scopeKey struct {
@@ -40,14 +42,26 @@ func (c *Catalog) Scope(parent string, agent *Agent) *Scope {
 	if agent != nil {
 		key.parent = ""
 	}
-	if kept, ok := c.scopes.Load(key); ok && !kept.(*Scope).outdated() {
-		return kept.(*Scope)
+	if kept := c.keptScope(key); kept != nil {
+		return kept
+	}
+	c.buildingScope.Lock()
+	defer c.buildingScope.Unlock()
+	if kept := c.keptScope(key); kept != nil {
+		return kept
 	}
 	scope := c.buildScope(key)
 	if scope != nil {
 		c.scopes.Store(key, scope)
 	}
 	return scope
+}
+
+func (c *Catalog) keptScope(key scopeKey) *Scope {
+	if kept, ok := c.scopes.Load(key); ok && !kept.(*Scope).outdated() {
+		return kept.(*Scope)
+	}
+	return nil
 }
 
 func (s *Scope) outdated() bool {
@@ -66,7 +80,7 @@ func (c *Catalog) buildScope(key scopeKey) *Scope {
 	}
 	// The default tools take part in the naming wherever one of them is listed.
 	withDefaults := slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Default && within(t) })
-	s := &Scope{byName: map[string]*Function{}, byAction: map[*Action]*Function{}}
+	s := &Scope{renamed: map[*Action]*Function{}}
 	var actions []*Action
 	for _, tool := range c.Tools {
 		if within(tool) && tool.Undiscovered() {
@@ -75,10 +89,19 @@ func (c *Catalog) buildScope(key scopeKey) *Scope {
 			actions = append(actions, tool.Actions()...)
 		}
 	}
-	for _, f := range nameFunctions(actions) {
-		if within(f.Tool) && (key.agent == nil || key.agent.Allows(f.Action)) {
-			s.Functions, s.byName[f.Name], s.byAction[f.Action] = append(s.Functions, f), f, f
+	s.Functions, s.byName = nameFunctions(actions)
+	s.Functions = slices.DeleteFunc(s.Functions, func(f *Function) bool {
+		outside := !within(f.Tool) || key.agent != nil && !key.agent.Allows(f.Action)
+		if outside {
+			delete(s.byName, f.Name)
+		} else if f != &f.plain {
+			s.renamed[f.Action] = f
 		}
+		return outside
+	})
+	if len(s.Functions) < len(actions) {
+		// A small scope must not hold on to the room that naming all default tools took.
+		s.Functions, s.byName = slices.Clone(s.Functions), maps.Collect(maps.All(s.byName))
 	}
 	s.index = sync.OnceValue(func() *search.Index {
 		entries := make([]search.Entry, len(s.Functions))
@@ -96,7 +119,12 @@ func (c *Catalog) buildScope(key scopeKey) *Scope {
 func (s *Scope) Function(name string) *Function { return s.byName[name] }
 
 // FunctionOf gives an action's function, or nil where it is not in the scope.
-func (s *Scope) FunctionOf(action *Action) *Function { return s.byAction[action] }
+func (s *Scope) FunctionOf(action *Action) *Function {
+	if action != nil && s.byName[action.plain.Name] == &action.plain {
+		return &action.plain
+	}
+	return s.renamed[action]
+}
 
 // Search ranks the functions that keep accepts, best first.
 func (s *Scope) Search(query string, limit int, keep func(*Function) bool) []*Function {

@@ -114,6 +114,9 @@ type Action struct {
 	// Select is the jq program for a 2xx JSON body, or nil.
 	Select *gojq.Code
 
+	// plain is its function wherever no clash or limit changes the name.
+	plain Function
+
 	shown           lazy[json.RawMessage]
 	inputValidator  lazy[*schema.Validator]
 	outputValidator lazy[*schema.Validator]
