@@ -153,6 +153,7 @@ func (g *Gateway) Try(ctx context.Context, method, path, body string, headers ..
 	if err != nil {
 		return Reply{}, err
 	}
+	request.GetBody = nil // so that net/http never replays the request
 	request.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
 		if headers[i] == "Host" {

@@ -1,0 +1,102 @@
+//go:build linux
+
+// Command bench measures what a call through toolgw costs beside plain proxies.
+// Run it from the repository's root, on an otherwise idle Linux machine with at
+// least two cores:
+//
+//	go run ./bench
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) == 4 && os.Args[1] == bareProxyRole {
+		log.Fatal(serveBareProxy(os.Args[2], os.Args[3]))
+	}
+	var o options
+	flag.IntVar(&o.rounds, "rounds", 7, "how many times each subject is measured")
+	flag.DurationVar(&o.duration, "duration", 3*time.Second, "the length of one measurement")
+	flag.StringVar(&o.only, "only", "", "measure the bare proxy and the subjects that match this regular expression")
+	flag.StringVar(&o.toolgw, "toolgw", "", "the binary to measure (default: build ./cmd/toolgw)")
+	flag.StringVar(&o.python, "python", "python3", "a Python that has fastmcp")
+	flag.Parse()
+	if err := run(o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+type options struct {
+	rounds               int
+	duration             time.Duration
+	only, toolgw, python string
+}
+
+func run(o options) error {
+	only, err := regexp.Compile(o.only)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "toolgw-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if o.toolgw == "" {
+		o.toolgw = filepath.Join(dir, "toolgw")
+		build := exec.Command("go", "build", "-o", o.toolgw, "./cmd/toolgw")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building toolgw: %w\n%s", err, output)
+		}
+	}
+	r, err := newRig(dir, o)
+	if err != nil {
+		return err
+	}
+
+	var running []*subject
+	for i, s := range r.subjects() {
+		if i > 0 && !only.MatchString(s.name) {
+			continue
+		}
+		err := s.start(r)
+		defer s.stop()
+		if errors.Is(err, errAbsent) {
+			log.Printf("%s: skipped: %v", s.name, err)
+			continue
+		}
+		if err == nil {
+			_, err = s.measure(r, time.Second) // to warm up
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w\n%s", s.name, err, s.output())
+		}
+		running = append(running, s)
+	}
+
+	// Taking turns spreads the machine's drift over all the subjects alike.
+	order := slices.Clone(running)
+	for round := range o.rounds {
+		log.Printf("round %d of %d", round+1, o.rounds)
+		for _, s := range order {
+			result, err := s.measure(r, o.duration)
+			if err != nil {
+				return fmt.Errorf("%s: %w\n%s", s.name, err, s.output())
+			}
+			s.results = append(s.results, result)
+		}
+		slices.Reverse(order)
+	}
+	return report(os.Stdout, running)
+}
