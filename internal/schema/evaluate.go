@@ -90,12 +90,12 @@ func (e *evaluation) accepts(n *node, value any) bool {
 
 // explain words the faults of the member or item at token, which n does not accept.
 func (e *evaluation) explain(n *node, value any, token string, r *report) {
-	outer := e.current
-	e.current = len(e.entered)
+	outer, outerSubject := e.current, r.subject
+	e.current, r.subject = len(e.entered), n
 	r.path = append(r.path, token)
 	e.apply(n, value, nil, r)
 	r.path = r.path[:len(r.path)-1]
-	e.current = outer
+	e.current, r.subject = outer, outerSubject
 }
 
 // apply applies n to the value at hand. It adds the members and items that it

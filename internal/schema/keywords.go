@@ -66,7 +66,7 @@ func (e *evaluation) object(rules *objectRules, members map[string]any, seen *ev
 			if ok = false; !r.wantsMore() {
 				return false
 			}
-			e.missing(rules, name, "is required", r)
+			e.missing(rules, members, name, "is required", r)
 		}
 	}
 	for _, d := range rules.dependentRequired {
@@ -76,7 +76,7 @@ func (e *evaluation) object(rules *objectRules, members map[string]any, seen *ev
 				if ok = false; !r.wantsMore() {
 					return false
 				}
-				e.missing(rules, name, "is required where "+show(d.trigger)+" is given", r)
+				e.missing(rules, members, name, "is required where "+show(d.trigger)+" is given", r)
 			}
 		}
 	}

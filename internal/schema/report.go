@@ -28,8 +28,10 @@ type fault struct {
 
 // report collects the faults of an input that is known to be invalid.
 type report struct {
-	budget       *budget
-	path         []string
+	budget *budget
+	path   []string
+	// subject is the outermost schema of the value at path.
+	subject      *node
 	faults       []fault
 	pointerBytes int
 }
@@ -40,7 +42,9 @@ func (r *report) wantsMore() bool {
 }
 
 // aside makes an empty report on the same value.
-func (r *report) aside() *report { return &report{budget: r.budget, path: slices.Clip(r.path)} }
+func (r *report) aside() *report {
+	return &report{budget: r.budget, path: slices.Clip(r.path), subject: r.subject}
+}
 
 func (r *report) add(want, got string) { r.addHere(fault{want: want, got: got}) }
 

@@ -97,7 +97,7 @@ func (v *Validator) Validate(ctx context.Context, value any) ([]connectors.Viola
 	if valid {
 		return nil, nil
 	}
-	r := &report{budget: &e.budget}
+	r := &report{budget: &e.budget, subject: v.root}
 	e.apply(v.root, value, nil, r)
 	if len(r.faults) == 0 {
 		return []connectors.Violation{{Description: "does not match its schema"}}, nil

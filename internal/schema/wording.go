@@ -44,13 +44,37 @@ func (e *evaluation) hint(name string, known []string) string {
 	return spelling.Hint(name, known)
 }
 
-func (e *evaluation) missing(rules *objectRules, name, want string, r *report) {
-	if property := rules.properties[name]; property != nil {
-		if expected := e.portray(property); expected != anyValue {
-			want += " and must be " + expected
-		}
+func (e *evaluation) missing(rules *objectRules, members map[string]any, name, want string, r *report) {
+	property := rules.properties[name]
+	if property == nil {
+		// One part of a schema often requires what another declares.
+		property = e.propertyOf(r.subject, name)
 	}
-	r.addAt(name, fault{want: want, missing: true})
+	if expected := e.portray(property); expected != anyValue {
+		want += " and must be " + expected
+	}
+	f := fault{want: want, missing: true}
+	if stray := e.strayFor(rules, members, name, r); stray != "" {
+		f.hint = "; was " + show(stray) + " meant for it?"
+	}
+	r.addAt(name, f)
+}
+
+// strayFor finds an undeclared member that looks like a missing one. Where the
+// object is closed, that member has a fault of its own instead.
+func (e *evaluation) strayFor(rules *objectRules, members map[string]any, missing string, r *report) string {
+	if rules.additional != nil && rules.additional.refused == anyType || len(members) > maxFaults {
+		return ""
+	}
+	declared := append(e.objectRulesOf(r.subject), rules)
+	strays := filter(sortedNames(members), func(name string) bool {
+		declares := func(rules *objectRules) bool {
+			return rules.properties[name] != nil || slices.Contains(rules.required, name)
+		}
+		return len(name) <= maxShownValue && !slices.ContainsFunc(declared, declares)
+	})
+	e.spend(32 * len(strays))
+	return spelling.Nearest(missing, strays)
 }
 
 func (e *evaluation) unknown(declared []*objectRules, name string, r *report) {
@@ -113,6 +137,11 @@ func (e *evaluation) portray(n *node) string {
 	var details []string
 	for _, part := range e.parts(n) {
 		details = append(details, part.details()...)
+		if part.array != nil && part.array.items != nil && part.array.prefix == nil {
+			if each := e.outlineOf(part.array.items, nil); each.types != anyType {
+				details = append(details, "each item "+each.phrase())
+			}
+		}
 	}
 	if len(details) == 0 {
 		return phrase
