@@ -158,7 +158,7 @@ var (
 	errNoDefinition = errors.New("is not a definition: a tool has one of " + strings.Join(specKeys, ", ") +
 		`; an OpenAPI document has openapi or swagger; agents are listed under "agents"; ` +
 		"an export is given as its folder or zip, and a settings file with --config")
-	errBlob = errors.New("is in Dialogflow's unpublished binary format; export the agent with the data format JSON, and give that zip")
+	errBlob = errors.New("is in Dialogflow's unpublished binary format; export the agent as a JSON package, and give that zip")
 )
 
 // loadFile reads one file, and says whether there was anything to take or to report.
@@ -193,6 +193,9 @@ func (l *loader) definitions(f file) (found bool, err error) {
 	}
 	var strays []string
 	for i, converted := range documents {
+		if i == sampled && !found {
+			break
+		}
 		l.noteTargets(f, converted.JSON)
 		root := new(fields.Report).Root(converted.JSON)
 		if isOpenAPI(root) {

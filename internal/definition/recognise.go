@@ -24,6 +24,10 @@ var (
 	}
 )
 
+// sampled is how many items or documents tell whether a file is ours. A folder
+// may hold a file of data with millions of them.
+const sampled = 100
+
 type kind int
 
 const (
@@ -195,7 +199,7 @@ func (l *loader) entries(f file, root fields.Value) ([]entry, bool) {
 // isList reports whether a value is a list of ours: other programs' files have
 // lists of tools and agents too.
 func isList(v fields.Value, expected kind) bool {
-	return slices.ContainsFunc(v.Quiet().Items(), func(item fields.Value) bool {
+	return slices.ContainsFunc(v.Quiet().FirstItems(sampled), func(item fields.Value) bool {
 		return kindOf(item) != unrecognised || item.Get("displayName").IsSet() && v.Key != "" ||
 			expected == cesAgent && item.Get("name").IsSet()
 	})

@@ -64,6 +64,14 @@ func TestOtherFilesArePassedOverUnlessNamed(t *testing.T) {
 	}
 }
 
+func TestAFileOfDataIsNotTakenApart(t *testing.T) {
+	const records = 20_000
+	dir := files{"data.json": "[" + strings.Repeat(`{"id": 1},`, records) + "{}]"}.folder(t)
+	if allocations := testing.AllocsPerRun(1, func() { wantTools(t, load(dir)) }); allocations > records {
+		t.Errorf("%.0f allocations for %d records", allocations, records)
+	}
+}
+
 func TestAFileThatDoesNotParseIsAnErrorAnywhere(t *testing.T) {
 	set := files{
 		"a/b/c.yml": "a: [", "b.json": "not json", "c.yaml": "a: caf\xe9", "api.yaml": "openapi: 3.0.0\n\tpaths: {}", "t.yaml": head,
@@ -139,7 +147,7 @@ func TestBadZips(t *testing.T) {
 		{files{"t.json": "displayName: t\nopenApiSpec: {schemaFile: ../api.yaml}"}.zip(t), "lies outside the folder or zip"},
 		{files{"notes.txt": ""}.zip(t), "holds no tool"},
 		{testkit.WriteFile(t, t.TempDir(), "cut.zip", tool.zipped(t)[:40]), "not a valid zip file"},
-		{testkit.WriteFile(t, t.TempDir(), "exported_agent.blob", "\n\x00"), "export the agent with the data format JSON"},
+		{testkit.WriteFile(t, t.TempDir(), "exported_agent.blob", "\n\x00"), "export the agent as a JSON package"},
 	} {
 		set := load(c.path)
 		wantProblems(t, set.Errors, c.want)

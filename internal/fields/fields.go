@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -109,12 +110,15 @@ func (v Value) Bool() bool {
 }
 
 // Items reads a list.
-func (v Value) Items() []Value {
+func (v Value) Items() []Value { return v.FirstItems(math.MaxInt) }
+
+// FirstItems reads a list as far as n items.
+func (v Value) FirstItems(n int) []Value {
 	if !v.is('[', "a list") {
 		return nil
 	}
 	var items []Value
-	for i, raw := range children(v.JSON) {
+	for i, raw := range children(v.JSON, n) {
 		item := v.Index(i)
 		item.JSON = raw
 		items = append(items, item)
@@ -132,7 +136,7 @@ func (v Value) Members() []Value {
 	if !v.is('{', "an object") {
 		return nil
 	}
-	parts := children(v.JSON)
+	parts := children(v.JSON, math.MaxInt)
 	members := make([]Value, 0, len(parts)/2)
 	for i := 0; i+1 < len(parts); i += 2 {
 		key, _ := jsontext.AppendUnquote(nil, parts[i]) // The document is valid.
@@ -191,21 +195,23 @@ func Camel(key string) string {
 	return strings.Join(words, "")
 }
 
-// children slices an array into its items, or an object into its keys and values.
-func children(raw json.RawMessage) []json.RawMessage {
+// children slices an array into its items, or an object into its keys and
+// values, as far as n parts.
+func children(raw json.RawMessage, n int) []json.RawMessage {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true))
 	if _, err := decoder.ReadToken(); err != nil {
 		return nil
 	}
 	var parts []json.RawMessage
-	for {
+	for len(parts) < n {
 		value, err := decoder.ReadValue()
 		if err != nil { // The closing bracket.
-			return parts
+			break
 		}
 		end := int(decoder.InputOffset())
 		parts = append(parts, raw[end-len(value):end:end])
 	}
+	return parts
 }
 
 // Object writes members as a JSON object.

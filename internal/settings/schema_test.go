@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -110,6 +112,26 @@ func TestTheSchemaAcceptsWhatTheLoaderDoes(t *testing.T) {
 			loaderErr, schemaErr := (&Settings{File: filepath.Join(dir, "settings.json")}).read(document), schema.Validate(instance)
 			if (loaderErr == nil) != (schemaErr == nil) {
 				t.Errorf("%s\nthe loader: %v\nthe schema: %v", document, loaderErr, schemaErr)
+			}
+		}
+	})
+}
+
+func TestTheManualNamesEveryKeyAndItsExampleLoads(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "settings.md"))
+	must(t, err)
+	_, example, _ := strings.Cut(string(page), "```yaml")
+	example, reference, _ := strings.Cut(example, "```")
+	if s, err := load(t, t.TempDir(), example); err != nil || len(s.Tools) == 0 {
+		t.Errorf("the example gives %+v, %v", s, err)
+	}
+	words := regexp.MustCompile(`[\w$]+`).FindAllString(reference, -1)
+	// Google's messages have pages of their own.
+	googles := regexp.MustCompile(`\.(authentication|tlsConfig)`)
+	walkEveryKey(t, publishedSchema(t), func(p place) {
+		for key := range p.schema.Properties {
+			if !slices.Contains(words, key) && !googles.MatchString(p.Path) {
+				t.Errorf("settings.md lacks %s", p.At(key).Path)
 			}
 		}
 	})
