@@ -22,6 +22,7 @@ import (
 	"github.com/toolgw/toolgw/internal/google"
 	"github.com/toolgw/toolgw/internal/pipeline"
 	"github.com/toolgw/toolgw/internal/registry"
+	"github.com/toolgw/toolgw/internal/server/console"
 	"github.com/toolgw/toolgw/internal/telemetry"
 	"github.com/toolgw/toolgw/internal/version"
 	"github.com/toolgw/toolgw/internal/watch"
@@ -50,6 +51,7 @@ type App struct {
 	current  atomic.Pointer[generation]
 	status   atomic.Pointer[Status]
 	watched  atomic.Pointer[[]string]
+	console  atomic.Pointer[console.Console]
 
 	draining atomic.Bool
 	// lifetime ends at Shutdown, which then waits for background.

@@ -81,6 +81,7 @@ func (a *App) publish(g *generation) *catalog.Catalog {
 	// Callers go first: a reload that adds a tool and closes the gateway must not
 	// serve that tool to everyone in between.
 	a.current.Store(g)
+	a.recordForAdmins()
 	a.Pipeline.SetCatalog(served)
 	a.runtime.Forget(served)
 	return served

@@ -1,0 +1,47 @@
+// An input schema as a table of its fields.
+import { h } from "./dom.js";
+
+const [maxDepth, maxRows] = [3, 150];
+
+const limits = [
+  ["minimum", "≥"], ["exclusiveMinimum", ">"], ["maximum", "≤"], ["exclusiveMaximum", "<"], ["minLength", "length ≥"], ["maxLength", "length ≤"],
+  ["minItems", "items ≥"], ["maxItems", "items ≤"], ["format", "format"], ["pattern", "matches"],
+];
+
+export function fieldTable(schemaText) {
+  // Only a number's own text has all its digits.
+  const root = JSON.parse(schemaText, (_, value, context) => (typeof value === "number" ? (context?.source ?? value) : value));
+  const resolved = (schema) => ({ ...root.$defs?.[schema?.$ref?.split("/").at(-1)], ...schema });
+
+  function typeOf(schema, depth = 0) {
+    const { type, items, anyOf, oneOf, properties } = resolved(schema);
+    if (depth < maxDepth && type === "array") return `array of ${typeOf(items, depth + 1)}`;
+    const branches = depth < maxDepth && (anyOf ?? oneOf)?.map((branch) => typeOf(branch, depth + 1));
+    return [...new Set([type ?? (branches || (properties ? "object" : "any"))].flat())].join(" or ");
+  }
+
+  function rules(schema) {
+    const texts = limits.filter(([keyword]) => keyword in schema).map(([keyword, words]) => `${words} ${schema[keyword]}`);
+    if (schema.enum) texts.unshift(`one of ${schema.enum.map((v) => (typeof v === "string" ? v : JSON.stringify(v))).join(", ")}`);
+    return texts.map((text) => h("code.rule", text));
+  }
+
+  const rows = [];
+  (function walk(parent, depth) {
+    for (const [name, member] of Object.entries(parent.properties ?? {})) {
+      if (rows.length > maxRows) return;
+      const schema = resolved(member);
+      rows.push(h("tr",
+        h("td", h("div", { style: `padding-left: ${1.25 * depth}em` }, h("code", name), parent.required?.includes(name) && h("span.required", "required"))),
+        h("td.soft", typeOf(schema)),
+        h("td", schema.description && h("p.prose", schema.description), rules(schema))));
+      if (depth < maxDepth) walk(schema.items ? resolved(schema.items) : schema, depth + 1);
+    }
+  })(root, 0);
+
+  if (!rows.length) return h("p.soft", "The schema names no fields.");
+  return [
+    h("div.scroll.framed", h("table.fields", h("thead", h("tr", ["Field", "Type", "Rules"].map((label) => h("th", { scope: "col" }, label)))), h("tbody", rows.slice(0, maxRows)))),
+    rows.length > maxRows && h("p.soft", "The declaration below has the other fields."),
+  ];
+}

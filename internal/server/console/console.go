@@ -1,0 +1,154 @@
+// Package console is the admins' web page and the data behind it. The page and
+// its assets need no credential, since they hold nothing of the gateway; all
+// data needs an admin. What it keeps of past calls is bounded, and in memory only.
+package console
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+	"path"
+	"sync"
+	"time"
+
+	json "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/definition"
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/server/rest"
+	"github.com/toolgw/toolgw/internal/telemetry"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// contentSecurityPolicy lets the page load and reach nothing but the gateway.
+// With no Trusted Types policy allowed, a browser also refuses every API that
+// would parse a string as markup.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// The system's own table may call a script text/plain, which a browser would not run.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
+}
+
+// Config is what the console shows.
+type Config struct {
+	Pipeline *pipeline.Pipeline
+	Version  string
+	// Authenticated puts the caller in a request's context, or refuses the request.
+	Authenticated func(http.Handler) http.Handler
+	Status        func() Status
+}
+
+// Status is the outcome of the gateway's last load.
+type Status struct {
+	LoadedAt time.Time
+	// Errors are set while the files have a fault and the old tools serve.
+	Errors, Warnings []definition.Problem
+	// Open says that calls need no token.
+	Open bool
+}
+
+// Console serves /console and what lies below it.
+type Console struct {
+	Config
+	routes    http.Handler
+	recording sync.Once
+	recent    *recent
+	rates     *rates
+}
+
+// New makes a console that shows no calls until Record.
+func New(config Config) *Console {
+	c := &Console{Config: config, recent: newRecent(), rates: newRates(time.Now())}
+	data := http.NewServeMux()
+	data.Handle("GET /console/api/gateway", answer(c.gateway))
+	data.Handle("GET /console/api/overview", answer(c.overview))
+	data.Handle("GET /console/api/calls", answer(c.calls))
+	data.Handle("GET /console/api/calls/{id}", answer(c.call))
+	data.Handle("GET /console/api/tools", answer(c.tools))
+	data.Handle("GET /console/api/tool", answer(c.tool))
+	data.Handle("GET /console/api/actions", answer(c.actions))
+	data.Handle("GET /console/api/action", answer(c.action))
+	data.Handle("POST /console/api/preview", answer(c.preview))
+
+	mux := http.NewServeMux()
+	mux.Handle("/console/api/", config.Authenticated(adminsOnly(data)))
+	mux.HandleFunc("/console", func(w http.ResponseWriter, _ *http.Request) { serveAsset(w, "index.html") })
+	mux.HandleFunc("/console/{name}", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r.PathValue("name")) })
+	mux.HandleFunc("/console/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		// Every address of the page is relative, so that a proxy may put it under a prefix.
+		w.Header().Set("Location", "../console")
+		w.WriteHeader(http.StatusFound)
+	})
+	c.routes = mux
+	return c
+}
+
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Cache-Control", "no-store")
+	c.routes.ServeHTTP(w, r)
+}
+
+// Record keeps calls from now on. It may be called again.
+func (c *Console) Record() {
+	c.recording.Do(func() { c.Pipeline.Telemetry.Observe(c.record) })
+}
+
+func (c *Console) record(call *telemetry.Call) {
+	c.rates.add(call)
+	c.recent.add(newEntry(call, call.Spans()))
+}
+
+func serveAsset(w http.ResponseWriter, name string) {
+	content, err := fs.ReadFile(assets, "assets/"+name)
+	if err != nil {
+		rest.WriteError(w, connectors.Errorf(connectors.NotFound, "the console has no file %.100q", name))
+		return
+	}
+	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+	_, _ = w.Write(content) // a browser that has left cannot be told
+}
+
+func adminsOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch who := caller.From(r.Context()); {
+		case who.Admin:
+			next.ServeHTTP(w, r)
+		case who == caller.Anonymous:
+			w.Header().Set("WWW-Authenticate", `Bearer realm="toolgw"`)
+			rest.WriteError(w, connectors.Errorf(connectors.Unauthenticated, "the console needs an admin's token: TOOLGW_ADMIN_TOKEN, or that of a caller with admin: true"))
+		default:
+			rest.WriteError(w, connectors.Errorf(connectors.PermissionDenied, "the console is for admins, and the caller %q is not one", who.Name))
+		}
+	})
+}
+
+// answer writes what serve returns as JSON, or its error in the usual envelope.
+func answer[T any](serve func(*http.Request) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body []byte
+		value, err := serve(r)
+		if err == nil {
+			body, err = json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+		}
+		if err != nil {
+			rest.WriteError(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(body) // a browser that has left cannot be told
+	})
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

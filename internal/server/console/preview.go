@@ -1,0 +1,35 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/server/rest"
+	"github.com/toolgw/toolgw/internal/upstream"
+)
+
+type preview struct {
+	Requests []upstream.Preview `json:"requests"`
+	// Reply is the text that /v1/call would answer, where the call ends before any request.
+	Reply string `json:"reply"`
+}
+
+// preview takes the body of a call, and sends nothing. The page makes the call
+// itself at /v1/call, as any caller would.
+func (c *Console) preview(r *http.Request) (preview, error) {
+	hold := c.Pipeline.Budget.Hold()
+	defer hold.Release()
+	body, err := pipeline.ReadBody(r, hold)
+	if err != nil {
+		return preview{}, err
+	}
+	call, err := rest.ParseCall(body)
+	if err != nil {
+		return preview{}, err
+	}
+	requests, reply := c.Pipeline.Preview(r.Context(), pipeline.Request{Call: call, Audience: audienceOf(r)})
+	if len(requests) > 0 {
+		return preview{Requests: requests}, nil
+	}
+	return preview{Reply: string(rest.AppendReply(nil, reply))}, nil
+}

@@ -1,0 +1,201 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/caller"
+	"github.com/toolgw/toolgw/internal/catalog"
+	"github.com/toolgw/toolgw/internal/declaration"
+	"github.com/toolgw/toolgw/internal/pipeline"
+)
+
+// foundActions is the most actions that a search gives.
+const foundActions = 50
+
+type toolSummary struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// ActionCount is 0 for a tool whose actions are yet to be read from its upstream.
+	ActionCount int  `json:"actionCount"`
+	CanRun      bool `json:"canRun"`
+}
+
+func summarize(tool *catalog.Tool) toolSummary {
+	return toolSummary{tool.Label, tool.Kind, len(tool.Actions()), tool.Failure == nil}
+}
+
+func (c *Console) tools(*http.Request) ([]toolSummary, error) {
+	var tools []toolSummary
+	for _, tool := range c.Pipeline.Catalog().Tools {
+		tools = append(tools, summarize(tool))
+	}
+	return tools, nil
+}
+
+type toolDetail struct {
+	toolSummary  `json:",inline"`
+	ResourceName string          `json:"resourceName"`
+	Description  string          `json:"description"`
+	File         string          `json:"file"`
+	Servers      []string        `json:"servers"`
+	Warnings     []string        `json:"warnings"`
+	Health       health          `json:"health"`
+	Agents       []string        `json:"agents"`
+	Actions      []actionSummary `json:"actions"`
+	// DiscoveryError says why the actions could not be read from the upstream.
+	DiscoveryError string `json:"discoveryError"`
+}
+
+type actionSummary struct {
+	Tool    string `json:"tool"`
+	Name    string `json:"name"`
+	Method  string `json:"method"`
+	Path    string `json:"path"`
+	Summary string `json:"summary"`
+}
+
+func summarizeAction(action *catalog.Action) actionSummary {
+	line, _, _ := strings.Cut(action.Describe(), "\n")
+	return actionSummary{action.Tool.Label, action.Name, action.Method, action.Path, line}
+}
+
+func (c *Console) tool(r *http.Request) (toolDetail, error) {
+	served := c.Pipeline.Catalog()
+	tool, err := namedTool(served, r)
+	if err != nil {
+		return toolDetail{}, err
+	}
+	detail := toolDetail{ResourceName: tool.Name, Description: tool.Description, File: tool.Definition.File, Warnings: tool.Warnings}
+	if err := c.discover(r, tool); err != nil {
+		detail.DiscoveryError = err.Error()
+	}
+	detail.toolSummary, detail.Health = summarize(tool), healthOf(tool, time.Now())
+	detail.Agents = agentsThat(served, func(agent *catalog.Agent) bool { return agent.Uses(tool) })
+	for _, server := range tool.Servers {
+		// A user's name or a query in a server's URL may be a credential.
+		if u, err := url.Parse(server); err == nil {
+			u.User, u.RawQuery = nil, ""
+			detail.Servers = append(detail.Servers, u.String())
+		}
+	}
+	for _, action := range tool.Actions() {
+		detail.Actions = append(detail.Actions, summarizeAction(action))
+	}
+	return detail, nil
+}
+
+func namedTool(served *catalog.Catalog, r *http.Request) (*catalog.Tool, error) {
+	name := r.URL.Query().Get("tool")
+	if tool := served.Tool(name); tool != nil {
+		return tool, nil
+	}
+	return nil, connectors.Errorf(connectors.NotFound, "there is no tool %.200q; a reload may have removed it", name)
+}
+
+// discover reads the actions of a tool whose upstream alone knows them.
+func (c *Console) discover(r *http.Request, tool *catalog.Tool) error {
+	if tool.Failure != nil || !tool.Undiscovered() {
+		return nil
+	}
+	// Describe reads them on its way, and may then fail for want of an action's name.
+	_, err := c.Pipeline.Describe(r.Context(), pipeline.Request{Call: connectors.Call{Tool: tool.Name}, Audience: audienceOf(r)})
+	if tool.Undiscovered() {
+		return err
+	}
+	return nil
+}
+
+func audienceOf(r *http.Request) pipeline.Audience {
+	return pipeline.Audience{Caller: caller.From(r.Context())}
+}
+
+// actions searches as a model would, after the names that hold the very text:
+// someone who types has half a word.
+func (c *Console) actions(r *http.Request) ([]actionSummary, error) {
+	scope, text := c.Pipeline.Catalog().Scope("", nil), strings.TrimSpace(r.URL.Query().Get("q"))
+	part := strings.ToLower(text)
+	named := func(f *catalog.Function) bool {
+		return slices.ContainsFunc([]string{f.Name, f.Action.Name, f.Path}, func(name string) bool { return strings.Contains(strings.ToLower(name), part) })
+	}
+	var found []actionSummary
+	for _, f := range scope.Functions {
+		if len(found) < foundActions && named(f) {
+			found = append(found, summarizeAction(f.Action))
+		}
+	}
+	if room := foundActions - len(found); room > 0 {
+		for _, f := range scope.Search(text, room, func(f *catalog.Function) bool { return !named(f) }) {
+			found = append(found, summarizeAction(f.Action))
+		}
+	}
+	return found, nil
+}
+
+// actionDetail has its JSON as text, since a browser would round the numbers.
+type actionDetail struct {
+	actionSummary `json:",inline"`
+	Function      string   `json:"function"`
+	Description   string   `json:"description"`
+	TimeoutMs     float64  `json:"timeoutMs"`
+	Retries       int      `json:"retries"`
+	RatePerSecond float64  `json:"ratePerSecond"`
+	Agents        []string `json:"agents"`
+	Schema        string   `json:"schema"`
+	Declaration   string   `json:"declaration"`
+	Sample        string   `json:"sample"`
+}
+
+func (c *Console) action(r *http.Request) (actionDetail, error) {
+	served, query := c.Pipeline.Catalog(), r.URL.Query()
+	format, err := declaration.ParseFormat(query.Get("format"))
+	if err != nil {
+		return actionDetail{}, err
+	}
+	tool, err := namedTool(served, r)
+	if err == nil {
+		err = c.discover(r, tool)
+	}
+	if err != nil {
+		return actionDetail{}, err
+	}
+	f := served.Scope("", nil).FunctionOf(tool.Action(query.Get("action")))
+	if f == nil {
+		return actionDetail{}, connectors.Errorf(connectors.NotFound, "tool %q has no action %.200q", tool.Label, query.Get("action"))
+	}
+	schema, err := c.Pipeline.Schema(r.Context(), f.Action)
+	if err != nil {
+		return actionDetail{}, err
+	}
+	declared, err := declaration.Render(declaration.Function{
+		Name: f.Name, Tool: tool.Label, Action: f.Action.Name, Description: f.Describe(), InputSchema: schema,
+	}, format)
+	return actionDetail{
+		actionSummary: summarizeAction(f.Action), Function: f.Name, Description: f.Describe(),
+		TimeoutMs: milliseconds(f.Timeout), Retries: f.Retries, RatePerSecond: f.Rate.PerSecond,
+		Agents: agentsThat(served, func(agent *catalog.Agent) bool { return agent.Allows(f.Action) }),
+		Schema: string(schema), Declaration: string(declared), Sample: string(declaration.Sample(schema)),
+	}, err
+}
+
+func agentsThat(served *catalog.Catalog, fits func(*catalog.Agent) bool) []string {
+	var labels []string
+	for _, agent := range served.Agents {
+		if fits(agent) {
+			labels = append(labels, agentLabel(served, agent))
+		}
+	}
+	return labels
+}
+
+// agentLabel is the shortest name that a call could give for the agent.
+func agentLabel(served *catalog.Catalog, agent *catalog.Agent) string {
+	if served.Agent(agent.DisplayName) == agent {
+		return agent.DisplayName
+	}
+	return agent.Name
+}
