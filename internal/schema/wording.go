@@ -74,7 +74,12 @@ func (e *evaluation) strayFor(rules *objectRules, members map[string]any, missin
 		return len(name) <= maxShownValue && !slices.ContainsFunc(declared, declares)
 	})
 	e.spend(32 * len(strays))
-	return spelling.Nearest(missing, strays)
+	// Short names are all one slip apart.
+	const shortestMistyped = 5
+	if stray := spelling.Nearest(missing, strays); spelling.Distance(missing, stray) <= len(missing)/shortestMistyped {
+		return stray
+	}
+	return ""
 }
 
 func (e *evaluation) unknown(declared []*objectRules, name string, r *report) {
