@@ -44,6 +44,8 @@ var acts = []act{
 	newAct("validate verify check test", ""),
 	newAct("run execute trigger invoke start", "launch"),
 	newAct("copy clone duplicate", ""),
+	newAct("move transfer transition migrate", ""),
+	newAct("resize scale", "bigger larger smaller grow shrink enlarge"),
 	newAct("send", "email mail notify"),
 	newAct("upload attach", ""),
 }

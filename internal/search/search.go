@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -36,11 +37,25 @@ type field struct {
 
 var fields = []field{
 	{func(e Entry) string { return e.Name }, 2, 0.6, true},
-	{func(e Entry) string { return e.Summary }, 2, 0.6, true},
+	{summaryOf, 2, 0.6, true},
 	{func(e Entry) string { return withoutPlaceholders(e.Path) }, 1.5, 0.6, false},
 	{func(e Entry) string { return withoutMarkup(e.Description) }, 0.6, 0.75, false},
 	{func(e Entry) string { return e.Tool }, 1, 0, false},
+	{func(e Entry) string { return methodVerbs[e.Method] }, 1, 0, false},
 }
+
+// summaryOf lets the description's first sentence stand in for a missing summary.
+func summaryOf(e Entry) string {
+	if e.Summary != "" {
+		return e.Summary
+	}
+	line, _, _ := strings.Cut(strings.TrimSpace(withoutMarkup(e.Description)), "\n")
+	sentence, _, _ := strings.Cut(line, ". ")
+	return sentence
+}
+
+// methodVerbs has no word for POST, which may do anything.
+var methodVerbs = map[string]string{http.MethodGet: "get", http.MethodPut: "update", http.MethodPatch: "update", http.MethodDelete: "delete"}
 
 // posting is a term in one entry.
 type posting struct {
@@ -119,7 +134,8 @@ func (x *Index) Search(query string, limit int, keep func(i int) bool) []int {
 	words := split(query)
 	words = words[:min(len(words), maxQueryWords)]
 
-	type match struct{ score, coverage float64 }
+	// words is how many of the query's words an entry has, by the weight of their readings.
+	type match struct{ score, coverage, words float64 }
 	totals, best := make([]match, len(x.methods)), make([]match, len(x.methods))
 	for _, readings := range x.readings(words) {
 		// A word counts once, by its best reading.
@@ -127,19 +143,21 @@ func (x *Index) Search(query string, limit int, keep func(i int) bool) []int {
 		for _, r := range readings {
 			for _, p := range x.postings[r.term] {
 				if score := r.weight * r.rarity * float64(p.strength); score > best[p.entry].score {
-					best[p.entry] = match{score, r.weight * float64(p.share)}
+					best[p.entry] = match{score, r.weight * float64(p.share), r.weight}
 				}
 			}
 		}
 		for i, m := range best {
 			totals[i].score += m.score
 			totals[i].coverage += m.coverage
+			totals[i].words += m.words
 		}
 	}
 	methods := methodsMeant(words)
 	scores := make([]float64, len(totals))
 	for i, m := range totals {
-		if scores[i] = m.score * (1 + coverageBonus*min(m.coverage, 1)); slices.Contains(methods, x.methods[i]) {
+		// Several of the query's words tell more than one rare word does.
+		if scores[i] = m.score * math.Sqrt(m.words) * (1 + coverageBonus*min(m.coverage, 1)); slices.Contains(methods, x.methods[i]) {
 			scores[i] *= 1 + methodBonus
 		}
 	}

@@ -61,7 +61,7 @@ func TestTheBestComesFirst(t *testing.T) {
 }
 
 func TestWhatMatchesNothingFindsNothing(t *testing.T) {
-	for _, query := range []string{"", " ?! ", "the of", "xylophone", "zebra", "href", "delete xylophone", "\xff"} {
+	for _, query := range []string{"", " ?! ", "the of", "xylophone", "zebra", "href", "\xff"} {
 		if got := search.NewIndex(shop).Search(query, 10, everything); got != nil {
 			t.Errorf("%q finds %v", query, got)
 		}
