@@ -1,0 +1,172 @@
+package admin_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/definition"
+	"github.com/toolgw/toolgw/internal/testkit"
+	"github.com/toolgw/toolgw/internal/testkit/testgw"
+)
+
+func TestMain(m *testing.M) {
+	if dsn := os.Getenv(childStoreVariable); dsn != "" {
+		serveAsChild(dsn)
+	}
+	testkit.Main(m)
+}
+
+const (
+	adminToken = "admin-token-0123456789"
+	hidden     = "inline-secret-0123456789"
+	parent     = definition.DefaultParent
+	tools      = parent + "/tools"
+	// unused is the server of tools that are never called.
+	unused = "http://127.0.0.1:1"
+)
+
+// gateway is a real gateway with a store, as its admin sees it.
+type gateway struct {
+	*testgw.Gateway
+	t testing.TB
+}
+
+func start(t testing.TB, dsn string) gateway {
+	t.Helper()
+	return startWith(t, dsn, testgw.Options{})
+}
+
+func startWith(t testing.TB, dsn string, options testgw.Options) gateway {
+	t.Helper()
+	configure := options.Configure
+	options.Configure = func(config *app.Config) {
+		if config.Store, config.AdminToken = dsn, adminToken; configure != nil {
+			configure(config)
+		}
+	}
+	return gateway{testgw.Start(t, options), t}
+}
+
+// admin sends a request for a resource's name, which may end in a verb and a query.
+func (g gateway) admin(method, name, body string, headers ...string) testgw.Reply {
+	g.t.Helper()
+	return g.Do(method, "/v3beta1/"+name, body, append(headers, "Authorization", "Bearer "+adminToken)...)
+}
+
+// resource has the members that the tests read, of every kind of reply.
+type resource struct {
+	Name, DisplayName, Description, NextPageToken string
+
+	Tools    []resource
+	Response struct{ ToolsContent struct{ Content []byte } }
+}
+
+// ok is admin for a request that must succeed.
+func (g gateway) ok(method, name, body string, headers ...string) (r resource) {
+	g.t.Helper()
+	reply := g.admin(method, name, body, headers...)
+	if err := json.Unmarshal([]byte(reply.Body), &r); err != nil || reply.Status != http.StatusOK {
+		g.t.Fatalf("%s %s: %d %s", method, name, reply.Status, reply.Body)
+	}
+	return r
+}
+
+func (g gateway) create(tool string) (name string) {
+	g.t.Helper()
+	return g.ok("POST", tools, tool).Name
+}
+
+// export gives the content of an export.
+func (g gateway) export(names ...string) string {
+	g.t.Helper()
+	request := fmt.Sprintf(`{"tools":["%s"],"toolsContentInline":true}`, strings.Join(names, `","`))
+	return string(g.ok("POST", tools+":export", request).Response.ToolsContent.Content)
+}
+
+func (g gateway) call(tool string) testgw.Reply {
+	g.t.Helper()
+	return g.Call(fmt.Sprintf(`{"tool":%q,"action":"list"}`, tool))
+}
+
+// wantCall checks the reason of a call's failure; "" is for success.
+func (g gateway) wantCall(tool, reason string) {
+	g.t.Helper()
+	if reply := g.call(tool); string(reply.Error.Reason) != reason || reason == "" && reply.Status != http.StatusOK {
+		g.t.Errorf("a call of %s: %d %s; want the reason %q", tool, reply.Status, reply.Body, reason)
+	}
+}
+
+func (g gateway) wantLogged(texts ...string) {
+	g.t.Helper()
+	for line := range strings.Lines(g.Logs()) {
+		if containsAll(line, texts...) {
+			return
+		}
+	}
+	g.t.Errorf("no line of the log has all of %q:\n%s", texts, g.Logs())
+}
+
+func containsAll(text string, parts ...string) bool {
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			return false
+		}
+	}
+	return true
+}
+
+func document(server string) string {
+	return fmt.Sprintf(`{"openapi":"3.0.3","info":{"title":"t","version":"1"},"servers":[{"url":%q}],`+
+		`"paths":{"/items":{"get":{"operationId":"list","responses":{"200":{"description":"ok"}}}}}}`, server)
+}
+
+// api makes a tool with the action "list"; members are further members of its openApiSpec.
+func api(displayName, server string, members ...string) string {
+	return withDocument(displayName, document(server), members...)
+}
+
+func withDocument(displayName, document string, members ...string) string {
+	members = append(members, fmt.Sprintf(`"textSchema":%q`, document))
+	return fmt.Sprintf(`{"displayName":%q,"description":"first","openApiSpec":{%s}}`, displayName, strings.Join(members, ","))
+}
+
+func apiKey(value string) string {
+	return fmt.Sprintf(`"authentication":{"apiKeyConfig":{"keyName":"X-Key","requestLocation":"HEADER","apiKey":%q}}`, value)
+}
+
+// wantError checks Google's envelope, and that its message has the text.
+func wantError(t testing.TB, reply testgw.Reply, code int, status, text string) {
+	t.Helper()
+	var envelope struct {
+		Error struct {
+			Code            int
+			Status, Message string
+		}
+	}
+	err := json.Unmarshal([]byte(reply.Body), &envelope)
+	if e := envelope.Error; err != nil || reply.Status != code || e.Code != code || e.Status != status || !strings.Contains(e.Message, text) {
+		t.Errorf("got %d %s\nwant %d %s with %q", reply.Status, reply.Body, code, status, text)
+	}
+}
+
+func wantEqual(t testing.TB, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,112 @@
+package admin_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/store"
+	"github.com/toolgw/toolgw/internal/store/storetest"
+	"github.com/toolgw/toolgw/internal/testkit/testgw"
+)
+
+// shopDocument has five operations.
+const shopDocument = `{"openapi":"3.0.3","info":{"title":"Shop","version":"1"},"servers":[{"url":%q}],"paths":{
+"/items":{
+ "get":{"operationId":"list","parameters":[{"name":"limit","in":"query","schema":{"type":"integer"}}]},
+ "post":{"operationId":"add","requestBody":{"$ref":"#/components/requestBodies/Item"}}},
+"/items/{id}":{"parameters":[{"name":"id","in":"path","required":true,"schema":{"type":"string"}}],
+ "get":{"operationId":"read"},"delete":{"operationId":"remove"},
+ "put":{"operationId":"replace","requestBody":{"$ref":"#/components/requestBodies/Item"}}}},
+"components":{"requestBodies":{"Item":{"content":{"application/json":{"schema":
+ {"type":"object","required":["sku"],"properties":{"sku":{"type":"string"},"quantity":{"type":"integer","minimum":1}}}}}}}}}`
+
+// eachSize runs a benchmark on SQLite stores whose tools are t0, t1 and so on.
+func eachSize(b *testing.B, run func(b *testing.B, dsn string)) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"items":[]}`)
+	}))
+	defer upstream.Close()
+	for _, size := range []int{10, 1000, 10000} {
+		b.Run(fmt.Sprint("tools=", size), func(b *testing.B) {
+			dsn := storetest.SQLite(b)
+			s, err := store.Open(b.Context(), dsn)
+			must(b, err)
+			must(b, s.Write(b.Context(), func(tx *store.Tx) error {
+				for i := range size {
+					name := fmt.Sprint("t", i)
+					body := withDocument(name, fmt.Sprintf(shopDocument, upstream.URL), apiKey(hidden))
+					must(b, tx.PutTool(store.Tool{Name: tools + "/" + name, Parent: parent, DisplayName: name, Body: body}))
+				}
+				return nil
+			}))
+			must(b, s.Close())
+			b.ReportAllocs()
+			run(b, dsn)
+		})
+	}
+}
+
+func startUnlogged(b *testing.B, dsn string) gateway {
+	g := startWith(b, dsn, testgw.Options{Configure: func(config *app.Config) { config.Logger = nil }})
+	g.wantCall("t5", "")
+	return g
+}
+
+func BenchmarkCall(b *testing.B) {
+	eachSize(b, func(b *testing.B, dsn string) {
+		g := startUnlogged(b, dsn)
+		for b.Loop() {
+			g.wantCall("t5", "")
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "heap-MiB")
+	})
+}
+
+// BenchmarkStart runs from a closed store to the first call's answer.
+func BenchmarkStart(b *testing.B) {
+	eachSize(b, func(b *testing.B, dsn string) {
+		for b.Loop() {
+			gateway, err := app.New(b.Context(), app.Config{Store: dsn})
+			must(b, err)
+			reply := httptest.NewRecorder()
+			gateway.Handler().ServeHTTP(reply, httptest.NewRequest("POST", "http://127.0.0.1/v1/call", strings.NewReader(`{"function":"t5_list"}`)))
+			wantEqual(b, reply.Code, http.StatusOK)
+			must(b, gateway.Shutdown(b.Context()))
+		}
+	})
+}
+
+func BenchmarkWrite(b *testing.B) {
+	eachSize(b, func(b *testing.B, dsn string) {
+		g := startUnlogged(b, dsn)
+		for i := 0; b.Loop(); i++ {
+			g.ok("PATCH", tools+"/t7?updateMask=description", fmt.Sprintf(`{"description":"%d"}`, i))
+		}
+	})
+}
+
+// BenchmarkWriteThenCall includes whatever a write leaves for the next call to do.
+func BenchmarkWriteThenCall(b *testing.B) {
+	eachSize(b, func(b *testing.B, dsn string) {
+		g := startUnlogged(b, dsn)
+		var calling time.Duration
+		for i := 0; b.Loop(); i++ {
+			g.ok("PATCH", tools+"/t7?updateMask=description", fmt.Sprintf(`{"description":"%d"}`, i))
+			written := time.Now()
+			g.wantCall("t5", "")
+			calling += time.Since(written)
+		}
+		b.ReportMetric(float64(calling)/float64(b.N), "call-ns/op")
+	})
+}
