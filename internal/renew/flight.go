@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/toolgw/toolgw/internal/telemetry"
 )
 
 const (
@@ -64,7 +66,7 @@ func (c *Cache[V]) start(caller context.Context, e *entry[V], why trigger) {
 	}
 	// The span is all that crosses over. The caller's other values, such as an
 	// httptrace hook, would take this fetch for the call's own request.
-	ctx := trace.ContextWithSpan(c.ctx, trace.SpanFromContext(caller))
+	ctx := telemetry.Carry(c.ctx, caller)
 	fetch := e.fetch
 	c.flights.Go(func() {
 		f.lease, f.err = c.observe(ctx, e.key, fetch, why)

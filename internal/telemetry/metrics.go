@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 )
@@ -51,8 +53,12 @@ func newMetrics(meter metric.Meter) (*Metrics, error) {
 	m.fetches = counter("toolgw.credential.fetches", "Fetches of secrets and tokens.")
 	m.reloads = counter("toolgw.reloads", "Reloads of the definitions and settings.")
 	// A counter that first appears at 1 shows no increase, and would alert no one.
-	for _, result := range []string{"ok", "error"} {
-		m.reloads.Add(context.Background(), 0, metric.WithAttributes(attribute.String("result", result)))
+	for _, name := range []string{"ok", "error"} {
+		outcome := attribute.String("result", name)
+		m.reloads.Add(context.Background(), 0, metric.WithAttributes(outcome))
+		for _, kind := range []string{"secret", "token", "endpoints"} {
+			m.fetches.Add(context.Background(), 0, metric.WithAttributes(attribute.String("kind", kind), outcome))
+		}
 	}
 	return m, errors.Join(faults...)
 }
@@ -158,4 +164,18 @@ func (m *Metrics) Watch(state func() State) error {
 		return nil
 	}, inFlight, breaker, expiry, held, stale)
 	return errors.Join(append(faults, err)...)
+}
+
+// prometheusNames gives go.goroutine.count its usual name in Prometheus, which
+// keeps the suffix _count for histograms and summaries.
+type prometheusNames struct{ prometheus.Gatherer }
+
+func (p prometheusNames) Gather() ([]*dto.MetricFamily, error) {
+	families, err := p.Gatherer.Gather()
+	for _, family := range families {
+		if family.GetName() == "go_goroutine_count" {
+			family.Name = new("go_goroutines")
+		}
+	}
+	return families, err
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 )
 
 // maxSpans bounds what an observer keeps of one call.
@@ -49,6 +50,12 @@ func (s observedSampler) ShouldSample(p sdktrace.SamplingParameters) sdktrace.Sa
 }
 
 type callKey struct{}
+
+// Carry returns into with the span and the observed call of from, for work that
+// a call starts and that must not end with it.
+func Carry(into, from context.Context) context.Context {
+	return trace.ContextWithSpan(context.WithValue(into, callKey{}, from.Value(callKey{})), trace.SpanFromContext(from))
+}
 
 // spanCollector hands each span to the call in whose context it starts. The
 // trace id would not do: one trace can hold many calls.

@@ -115,7 +115,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, identity *resource.Resourc
 // MetricsHandler serves the metrics in Prometheus form. Exemplars are in its
 // OpenMetrics and protobuf forms.
 func (t *Telemetry) MetricsHandler() http.Handler {
-	return promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{EnableOpenMetrics: true, MaxRequestsInFlight: 8})
+	return promhttp.HandlerFor(prometheusNames{t.registry}, promhttp.HandlerOpts{EnableOpenMetrics: true, MaxRequestsInFlight: 8})
 }
 
 // Shutdown exports what is still queued, until ctx ends.

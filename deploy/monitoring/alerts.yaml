@@ -1,0 +1,88 @@
+# Prometheus alert rules for toolgw. Add this file to rule_files.
+# After a change, run: promtool test rules alerts_test.yaml
+groups:
+  - name: toolgw
+    rules:
+      - alert: ToolgwDown
+        # The one rule that rests on the name of the scrape job.
+        expr: up{job=~".*toolgw.*"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped. Check that it runs, and that --ops-listen is reachable."
+
+      - alert: ToolgwToolFailing
+        # UPSTREAM_ERROR is left to the next rule, which can tell a 404 from a 500.
+        expr: |
+          sum by (job, toolgw_tool) (rate(gen_ai_execute_tool_duration_seconds_count{error_type=~"NOT_CONFIGURED|EGRESS_DENIED|CREDENTIALS_UNAVAILABLE|UPSTREAM_UNREACHABLE|CALLBACK_FAILED|CIRCUIT_OPEN|OVERLOADED|UPSTREAM_BROKEN|RESPONSE_TOO_LARGE|RESULT_FAILED|UPSTREAM_TIMEOUT"}[5m]))
+            / sum by (job, toolgw_tool) (rate(gen_ai_execute_tool_duration_seconds_count[5m])) > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.toolgw_tool }} fail through no fault of the caller. The console and the call log have the cause."
+
+      - alert: ToolgwUpstreamErrors
+        expr: |
+          sum by (job, toolgw_tool) (rate(toolgw_upstream_duration_seconds_count{http_response_status_code=~"401|403|429|5.."}[5m]))
+            / sum by (job, toolgw_tool) (rate(toolgw_upstream_duration_seconds_count[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The upstream of {{ $labels.toolgw_tool }} answers {{ $value | humanizePercentage }} of attempts with 401, 403, 429 or 5xx."
+
+      - alert: ToolgwCallsRefused
+        expr: |
+          sum by (job, error_type) (rate(gen_ai_execute_tool_duration_seconds_count{error_type=~"BAD_REQUEST|INVALID_INPUT|MISSING_SESSION_VALUE|UNAUTHENTICATED|PERMISSION_DENIED|NOT_FOUND|TOO_LARGE|UNSUPPORTED|RATE_LIMITED"}[5m]))
+            / on (job) group_left sum by (job) (rate(gen_ai_execute_tool_duration_seconds_count[5m])) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of calls are refused with {{ $labels.error_type }}. Look for a change to an agent, its token or a tool's schema."
+
+      - alert: ToolgwToolSlow
+        expr: histogram_quantile(0.95, sum by (job, toolgw_tool, le) (rate(gen_ai_execute_tool_duration_seconds_bucket[5m]))) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "One call in twenty to {{ $labels.toolgw_tool }} takes over {{ $value | humanizeDuration }}."
+
+      - alert: ToolgwBreakerOpen
+        # A breaker is half-open between cooldowns, and stays so while no one calls the tool.
+        expr: max by (job, toolgw_tool) (max_over_time(toolgw_breaker_state[2m])) == 2
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The breaker of {{ $labels.toolgw_tool }} keeps opening: its upstream is unreachable, slow or unavailable."
+
+      - alert: ToolgwCredentialFetchFailing
+        # Calls succeed meanwhile, for as long as the last good value serves.
+        expr: sum by (job, kind) (rate(toolgw_credential_fetches_total{result="error"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Fetches of kind {{ $labels.kind }} keep failing. The console's overview names the tool and the cause."
+
+      - alert: ToolgwReloadFailing
+        expr: toolgw_reload_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The files of {{ $labels.instance }} have an error. It serves the old tools, and would not start again. Run toolgw check."
+
+      - alert: ToolgwCertificateExpiring
+        expr: min by (job, toolgw_tool, kind) (toolgw_certificate_expiry_seconds) - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.kind }} certificate of {{ $labels.toolgw_tool }} expires within 14 days, or has expired."
+
+      - alert: ToolgwInternalError
+        # A series begins at 1, where increase sees nothing; the second half finds it.
+        expr: |
+          sum by (job, instance) (
+            increase(gen_ai_execute_tool_duration_seconds_count{error_type="INTERNAL"}[15m]) > 0
+            or (gen_ai_execute_tool_duration_seconds_count{error_type="INTERNAL"}
+              unless gen_ai_execute_tool_duration_seconds_count{error_type="INTERNAL"} offset 15m)
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "A call failed inside {{ $labels.instance }}. Its log has the cause, at level ERROR."

@@ -1,0 +1,118 @@
+# Each rule has a series that must fire, and a like one that must not.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="toolgw", instance="a"}', values: 0x20}
+      - {series: 'up{job="toolgw", instance="restarted"}', values: 1x7 0 0 0 1x9}
+      - {series: 'up{job="node", instance="b"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: ToolgwDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: toolgw, instance: a}
+            exp_annotations: {summary: "a cannot be scraped. Check that it runs, and that --ops-listen is reachable."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", toolgw_tool="orders"}', values: 0+90x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", toolgw_tool="orders", error_type="UPSTREAM_TIMEOUT"}', values: 0+10x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", toolgw_tool="crm", error_type="INVALID_INPUT"}', values: 0+80x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", toolgw_tool="crm", error_type="RATE_LIMITED"}', values: 0+19x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", toolgw_tool="crm", error_type="UPSTREAM_TIMEOUT"}', values: 0+1x30}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ToolgwToolFailing}
+      - eval_time: 20m
+        alertname: ToolgwToolFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gw, toolgw_tool: orders}
+            exp_annotations: {summary: "10% of the calls to orders fail through no fault of the caller. The console and the call log have the cause."}
+      - eval_time: 20m
+        alertname: ToolgwCallsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, error_type: INVALID_INPUT}
+            exp_annotations: {summary: "40% of calls are refused with INVALID_INPUT. Look for a change to an agent, its token or a tool's schema."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'toolgw_upstream_duration_seconds_count{job="gw", toolgw_tool="orders", http_response_status_code="200"}', values: 0+80x30}
+      - {series: 'toolgw_upstream_duration_seconds_count{job="gw", toolgw_tool="orders", http_response_status_code="500"}', values: 0+20x30}
+      - {series: 'toolgw_upstream_duration_seconds_count{job="gw", toolgw_tool="crm", http_response_status_code="404"}', values: 0+20x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ToolgwUpstreamErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, toolgw_tool: orders}
+            exp_annotations: {summary: "The upstream of orders answers 20% of attempts with 401, 403, 429 or 5xx."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="orders", le="10"}', values: 0+0x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="orders", le="20"}', values: 0+60x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="orders", le="+Inf"}', values: 0+60x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="crm", le="10"}', values: 0+59x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="crm", le="20"}', values: 0+60x30}
+      - {series: 'gen_ai_execute_tool_duration_seconds_bucket{job="gw", toolgw_tool="crm", le="+Inf"}', values: 0+60x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ToolgwToolSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, toolgw_tool: orders}
+            exp_annotations: {summary: "One call in twenty to orders takes over 19.5s."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'toolgw_breaker_state{job="gw", toolgw_tool="orders"}', values: 0 2 1 2 1 2 1 2 1 2 1}
+      - {series: 'toolgw_breaker_state{job="gw", toolgw_tool="idle"}', values: 0 2 1x8}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: ToolgwBreakerOpen
+        exp_alerts:
+          - exp_labels: {severity: critical, job: gw, toolgw_tool: orders}
+            exp_annotations: {summary: "The breaker of orders keeps opening: its upstream is unreachable, slow or unavailable."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'toolgw_credential_fetches_total{job="gw", kind="secret", result="error"}', values: 0+2x20}
+      - {series: 'toolgw_credential_fetches_total{job="gw", kind="token", result="error"}', values: 0x11 1x8}
+      - {series: 'toolgw_credential_fetches_total{job="gw", kind="token", result="ok"}', values: 0+2x20}
+      - {series: 'toolgw_reload_failing{job="gw", instance="a"}', values: 1x20}
+      - {series: 'toolgw_reload_failing{job="gw", instance="b"}', values: 1x10 0x9}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: ToolgwCredentialFetchFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, kind: secret}
+            exp_annotations: {summary: "Fetches of kind secret keep failing. The console's overview names the tool and the cause."}
+      - eval_time: 15m
+        alertname: ToolgwReloadFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, instance: a}
+            exp_annotations: {summary: "The files of a have an error. It serves the old tools, and would not start again. Run toolgw check."}
+
+  # A test's clock starts at 0, so these expire in 13 and 15 days.
+  - interval: 1m
+    input_series:
+      - {series: 'toolgw_certificate_expiry_seconds{job="gw", toolgw_tool="orders", kind="client"}', values: 1123200x5}
+      - {series: 'toolgw_certificate_expiry_seconds{job="gw", toolgw_tool="orders", kind="ca"}', values: 1296000x5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: ToolgwCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, toolgw_tool: orders, kind: client}
+            exp_annotations: {summary: "The client certificate of orders expires within 14 days, or has expired."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", instance="first", error_type="INTERNAL"}', values: _x25 1x5}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", instance="again", error_type="INTERNAL"}', values: 1x24 2x5}
+      - {series: 'gen_ai_execute_tool_duration_seconds_count{job="gw", instance="long-ago", error_type="INTERNAL"}', values: 1x30}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: ToolgwInternalError
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gw, instance: first}
+            exp_annotations: {summary: "A call failed inside first. Its log has the cause, at level ERROR."}
+          - exp_labels: {severity: warning, job: gw, instance: again}
+            exp_annotations: {summary: "A call failed inside again. Its log has the cause, at level ERROR."}
