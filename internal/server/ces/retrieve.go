@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/catalog"
 	"github.com/toolgw/toolgw/internal/declaration"
 	"github.com/toolgw/toolgw/internal/pipeline"
 )
@@ -102,15 +103,19 @@ func (d door) allActions(ctx context.Context, request pipeline.Request) ([]pipel
 	if err != nil || len(listings) > 0 {
 		return listings, err
 	}
-	// A list passes over a tool that cannot run, but this one was asked for by name.
-	_, err = d.pipeline.Describe(ctx, request)
-	if failure, ok := errors.AsType[*connectors.Error](err); ok {
-		switch failure.Reason {
-		case connectors.BadRequest, connectors.NotFound, connectors.PermissionDenied:
-			return nil, nil // the tool is sound, and has nothing for this caller
+	// A list passes over what cannot be described, but this tool was asked for by name.
+	names := []string{""}
+	if tool := d.pipeline.Catalog().Tool(request.Tool); tool != nil && len(tool.Actions()) > 0 {
+		names = catalog.ActionNames(tool.Actions())
+	}
+	for _, request.Action = range names {
+		_, err := d.pipeline.Describe(ctx, request)
+		failure, failed := errors.AsType[*connectors.Error](err)
+		if failed && failure.Reason != connectors.PermissionDenied && failure.Reason != connectors.NotFound {
+			return nil, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 func (d door) namedActions(ctx context.Context, request pipeline.Request, names []string) ([]pipeline.Listing, error) {

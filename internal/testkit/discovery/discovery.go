@@ -61,9 +61,26 @@ func (a *audit) request(r *http.Request, body []byte) *method {
 	case !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		a.faultf("the request's Content-Type is not application/json")
 	default:
-		a.body("request", m.Request, body)
+		a.body("request", a.requestShape(m), body)
 	}
 	return m
+}
+
+// requestShape lets a generated client repeat the path's parameters in the body,
+// as it does. Documents leave them out of the request's schema.
+func (a *audit) requestShape(m *method) *shape {
+	if !a.numericEnums {
+		return m.Request
+	}
+	whole := *a.Schemas[m.Request.Ref]
+	whole.Properties = map[string]*shape{}
+	for name, parameter := range m.Parameters {
+		if parameter.Location == "path" {
+			whole.Properties[name] = parameter
+		}
+	}
+	maps.Copy(whole.Properties, a.Schemas[m.Request.Ref].Properties)
+	return &whole
 }
 
 func (a *audit) query(m *method, raw string) {

@@ -41,7 +41,9 @@ func TestCheck(t *testing.T) {
 		{name: "an escaped id", request: "GET " + lead + "/entities/a%2Fb%3Ac"},
 		{name: "a good error", request: "GET " + lead, status: 404, reply: `{"error":{"code":404,"status":"NOT_FOUND","message":"no"}}`},
 		{name: "enums as numbers where asked", request: "GET " + lead + "?$alt=json%3Benum-encoding=int", reply: `{"operations":[1]}`},
+		{name: "a generated client's whole message", request: "POST " + action + ":execute?$alt=json%3Benum-encoding=int", body: `{"name":"n"}`},
 
+		{name: "path parameter in the body", request: "POST " + action + ":execute", body: `{"name":"n"}`, fault: `no field "name"`},
 		{name: "path", request: "GET " + lead + "/rows", fault: "no such method"},
 		{name: "unescaped slash", request: "GET " + lead + "/entities/a/b", fault: "no such method"},
 		{name: "custom method", request: "GET " + lead + "/entities/a:purge", fault: "no such method"},

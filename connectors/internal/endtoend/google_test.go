@@ -1,0 +1,186 @@
+// Package endtoend_test runs the kinds of tool that call Google through a real
+// gateway, against loopback fakes that are held to the discovery documents.
+package endtoend_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/internal/kindtest"
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/google"
+	"github.com/toolgw/toolgw/internal/testkit"
+	"github.com/toolgw/toolgw/internal/testkit/discovery"
+	"github.com/toolgw/toolgw/internal/testkit/testgw"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+const (
+	examples   = "../../../examples/kinds"
+	connection = "projects/my-project/locations/us-central1/connections/crm"
+	lead       = `{"name":"` + connection + `/entityTypes/Lead/entities/1","fields":{"Id":9007199254740993,"Name":"Ada","Status":"New","Salary":90}}`
+)
+
+// Each reply is keyed by a method and the end of a path.
+var usualReplies = map[string]string{
+	"POST /website/servingConfigs/default_search:search": `{"summary":{"summaryText":"Yes, within 30 days."},"results":[{"document":{"derivedStructData":
+		{"title":"Returns","link":"https://example.com/returns","snippets":[{"snippet":"<b>Return</b> any item within 30&nbsp;days.","snippet_status":"SUCCESS"}]}}}]}`,
+	"POST /manuals/servingConfigs/default_search:search": `{"results":[{"chunk":
+		{"content":"Keep the box.","documentMetadata":{"title":"Kettle","uri":"gs://manuals/kettle.pdf"}}}]}`,
+	"POST /engines/shop/servingConfigs/default_search:search": `{}`,
+
+	"GET /connections/crm": `{"authOverrideEnabled":true,"serviceDirectory":"projects/p/locations/us-central1/namespaces/n/services/crm"}`,
+	"GET /entityTypes/Lead": `{"jsonSchema":{"type":["object"],"required":["Name"],"properties":{"Id":{"type":["integer"]},
+		"Name":{"type":["string"]},"Email":{"type":["string","null"]},"Status":{"type":["string"]},"Salary":{"type":["number"]}}}}`,
+	"GET /Lead/entities":              `{"entities":[` + lead + `],"nextPageToken":"page-2"}`,
+	"POST /Lead/entities":             lead,
+	"GET /Lead/entities/1":            lead,
+	"POST /ExecuteConnection:execute": `{"connectorOutputPayload":[{"Name":"Ada","Salary":90}]}`,
+
+	"GET /extensions/1234567890": `{"extensionOperations":[{"operationId":"generate_and_execute","functionDeclaration":
+		{"name":"generate_and_execute","parameters":{"type":"OBJECT","required":["query"],"properties":{"query":{"type":"STRING"}}}}}]}`,
+	"POST /extensions/1234567890:execute": `{"content":"{\"execution_result\":9007199254740993}"}`,
+}
+
+// cloud is a gateway and the Google that it calls, over TLS.
+type cloud struct {
+	*testgw.Gateway
+	services map[string]*testkit.Upstream
+
+	mu      sync.Mutex
+	changed map[string]answer
+}
+
+type answer struct {
+	status int
+	body   string
+}
+
+// start serves the examples where options has no files.
+func start(t *testing.T, options testgw.Options) *cloud {
+	t.Helper()
+	c := &cloud{services: map[string]*testkit.Upstream{}, changed: map[string]answer{}}
+	ca, endpoints := testkit.NewCA(t), google.Endpoints{}
+	for _, service := range []string{"aiplatform", "connectors", "discoveryengine", "integrations"} {
+		c.services[service] = testkit.NewTLSUpstream(t, ca.ServerConfig("127.0.0.1"), func(w http.ResponseWriter, r *http.Request) {
+			if got := r.Header.Get("Authorization"); got != "Bearer "+testkit.AccessToken {
+				t.Errorf("%s got the credential %q, not the gateway's own", service, got)
+			}
+			if service == "integrations" {
+				c.ServeHTTP(w, r) // it has no discovery document
+				return
+			}
+			discovery.Check(t, path.Join(service, strings.Split(r.URL.Path, "/")[1]), c).ServeHTTP(w, r)
+		})
+		endpoints[service] = c.services[service].URL
+	}
+	caFile := testkit.WriteFile(t, t.TempDir(), "ca.pem", ca.PEM())
+	options.Configure = func(config *app.Config) {
+		config.GoogleEndpoints, config.CAFiles = endpoints, []string{caFile}
+		if options.Files == nil {
+			config.Paths = []string{examples}
+		}
+	}
+	c.Gateway = testgw.Start(t, options)
+	return c
+}
+
+func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var reply answer
+	reply.status, reply.body = kindtest.Refusal(http.StatusNotFound, "NOT_FOUND", "Requested entity was not found.")
+	c.mu.Lock()
+	for key, body := range usualReplies {
+		if matches(key, r.Method, r.URL.Path) {
+			if reply = c.changed[key]; reply.status == 0 {
+				reply = answer{http.StatusOK, body}
+			}
+		}
+	}
+	c.mu.Unlock()
+	w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+	w.WriteHeader(reply.status)
+	_, _ = io.WriteString(w, reply.body)
+}
+
+func matches(key, method, target string) bool {
+	wanted, end, _ := strings.Cut(key, " ")
+	target, _, _ = strings.Cut(target, "?")
+	return method == wanted && strings.HasSuffix(target, end)
+}
+
+// change replaces one of the usual replies; the zero answer brings it back.
+func (c *cloud) change(key string, reply answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changed[key] = reply
+}
+
+func refusal(code int, status, message string) answer {
+	_, body := kindtest.Refusal(code, status, message)
+	return answer{code, body}
+}
+
+// received gives the requests that Google got for a key.
+func (c *cloud) received(key string) []testkit.Request {
+	var all []testkit.Request
+	for _, service := range c.services {
+		all = append(all, service.Requests()...)
+	}
+	return slices.DeleteFunc(all, func(r testkit.Request) bool { return !matches(key, r.Method, r.Target) })
+}
+
+// sentOnce gives the one request that Google got for a key.
+func (c *cloud) sentOnce(t *testing.T, key string) testkit.Request {
+	t.Helper()
+	requests := c.received(key)
+	if len(requests) != 1 {
+		t.Fatalf("Google got %d requests for %s, want 1", len(requests), key)
+	}
+	return requests[0]
+}
+
+func (c *cloud) functions(t *testing.T) []string {
+	t.Helper()
+	var names []string
+	for _, f := range decode[struct{ Functions []struct{ Name string } }](t, []byte(c.Do(http.MethodGet, "/v1/functions", "").Body)).Functions {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func decode[T any](t *testing.T, text []byte) (value T) {
+	t.Helper()
+	if err := json.Unmarshal(text, &value); err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return value
+}
+
+func call(tool, action, input string) string {
+	return fmt.Sprintf(`{"tool":%q,"action":%q,"inputParameters":%s}`, tool, action, input)
+}
+
+func gives(t *testing.T, reply testgw.Reply, output string) {
+	t.Helper()
+	if reply.Status != http.StatusOK {
+		t.Fatalf("got %d %s", reply.Status, reply.Body)
+	}
+	kindtest.EqualJSON(t, reply.Output, output)
+}
+
+func fails(t *testing.T, reply testgw.Reply, reason connectors.Reason, part string) {
+	t.Helper()
+	if reply.Status != reason.HTTPStatus() || reply.Error.Reason != reason || !strings.Contains(reply.Error.Message, part) {
+		t.Errorf("got %d %s, want %s with %q", reply.Status, reply.Body, reason, part)
+	}
+}
