@@ -1,30 +1,132 @@
-// Package openapi compiles an OpenAPI document into a tool whose actions are
-// its operations.
+// Package openapi compiles an OpenAPI 2.0, 3.0, 3.1 or 3.2 document into a tool
+// whose actions are its operations.
+//
+// An action binds session values, validates its input and builds the exact
+// request that the document describes. No input reaches a value that the
+// session, the settings or the credential fills.
 package openapi
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/shape"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/spec"
+	"github.com/toolgw/toolgw/internal/pattern"
+	"github.com/toolgw/toolgw/internal/schema"
+	"github.com/toolgw/toolgw/internal/spelling"
 )
 
-// Options are the settings of one tool.
+// Options are the settings of one tool. The zero Options serve a document as it is.
 type Options struct {
-	DocumentPath                                     string
-	ReadFile                                         func(string) ([]byte, error)
-	BaseURL                                          string
-	Headers                                          map[string]string
-	Parameters                                       map[string]json.RawMessage
-	ActionParameters                                 map[string]map[string]json.RawMessage
-	Include, Exclude                                 []string
-	CredentialHeader, CredentialQuery                string
-	StrictBindings, SkipFormats, IgnoreUnknownFields bool
-	Context                                          map[string]string
-	ActionName                                       string
+	// DocumentPath is the document's slash-separated path under the folder that
+	// ReadFile reads. A $ref to a file starts there and cannot leave that folder.
+	DocumentPath string
+	// ReadFile reads a file that the document refers to. Nil allows none.
+	ReadFile func(name string) ([]byte, error)
+
+	// BaseURL replaces every server URL of the document, path included.
+	BaseURL string
+	// Headers go with every request, in the place of parameters of their names.
+	Headers map[string]string
+	// Parameters pins parameters and form fields to JSON values, and hides them
+	// from models; null removes one. A name that matches nothing is an error.
+	Parameters map[string]json.RawMessage
+	// ActionParameters holds more of them by action, which beat Parameters.
+	ActionParameters map[string]map[string]json.RawMessage
+	// Include and Exclude are patterns of action names, in which * stands for
+	// any text. An empty Include keeps every action.
+	Include, Exclude []string
+	// CredentialHeader and CredentialQuery name where the Sender puts the credential.
+	CredentialHeader, CredentialQuery string
+
+	// StrictBindings keeps models from supplying a bound value that the session lacks.
+	StrictBindings bool
+	// SkipFormats turns off the checks of date, uuid and the other formats.
+	SkipFormats bool
+	// IgnoreUnknownFields removes from results the members that their schema does not declare.
+	IgnoreUnknownFields bool
+	// Context holds the values of $context.NAME that are the same for every
+	// call: project_id, project_number, location and app_id.
+	Context map[string]string
+	// ActionName names the action of a document that has exactly one operation.
+	ActionName string
 }
 
-// Compile reads a document.
+// tool is what the actions of one document share.
+type tool struct {
+	opts       Options
+	document   []byte
+	validators *validators
+	actions    []*action
+	flaws      flaw.List
+}
+
+// Compile reads a document, which is JSON or YAML. It leaves out, with a
+// warning, an operation whose request cannot be built. The tool keeps document
+// and the maps of opts, which must not change afterwards.
 func Compile(document []byte, opts Options) (*connectors.Tool, error) {
-	return nil, errors.New("OpenAPI documents cannot be read yet")
+	t := &tool{opts: opts, document: document, validators: newValidators(opts)}
+	d, err := spec.Read(document, t.readOptions(), &t.flaws)
+	if err != nil {
+		return nil, fmt.Errorf("the OpenAPI document: %w", err)
+	}
+	servers, err := t.servers(d.Operations)
+	if err != nil {
+		return nil, err
+	}
+	compiled := &connectors.Tool{Description: d.Description, Check: t.check}
+	for _, op := range d.Operations {
+		a := newAction(t, op, servers[op.Server])
+		t.actions, compiled.Actions = append(t.actions, a), append(compiled.Actions, a.public())
+	}
+	if err := t.checkSettings(d.Names); err != nil {
+		return nil, err
+	}
+	for _, s := range servers {
+		if s != nil {
+			compiled.Servers = append(compiled.Servers, s.String())
+		}
+	}
+	slices.Sort(compiled.Servers)
+	compiled.Servers = slices.Compact(compiled.Servers)
+	t.noteIdlePatterns("include", opts.Include, d.Names)
+	t.noteIdlePatterns("exclude", opts.Exclude, d.Names)
+	compiled.Warnings = t.flaws.Lines(nil)
+	return compiled, nil
+}
+
+func (t *tool) readOptions() spec.Options {
+	return spec.Options{
+		Path: t.opts.DocumentPath, ReadFile: t.opts.ReadFile, SoleName: t.opts.ActionName,
+		Schemas: shape.Options{StrictBindings: t.opts.StrictBindings, Context: t.opts.Context},
+		Keep:    t.includes, Responses: t.opts.IgnoreUnknownFields,
+	}
+}
+
+func (t *tool) includes(action string) bool {
+	return (len(t.opts.Include) == 0 || pattern.MatchAny(t.opts.Include, action)) && !pattern.MatchAny(t.opts.Exclude, action)
+}
+
+func (t *tool) noteIdlePatterns(setting string, patterns, names []string) {
+	for _, p := range patterns {
+		if !slices.ContainsFunc(names, func(name string) bool { return pattern.Match(p, name) }) {
+			t.flaws.Add(nil, "settings: %s: %q matches no action%s", setting, p, spelling.Hint(strings.Trim(p, "*"), names))
+		}
+	}
+}
+
+// validators compiles the schemas of one document, and each definition once.
+type validators struct {
+	renderer *shape.Renderer
+	library  *schema.Library
+}
+
+func newValidators(opts Options) *validators {
+	renderer := shape.NewRenderer(shape.Validators)
+	return &validators{renderer, schema.NewLibrary(renderer.Definition, schema.Options{SkipFormats: opts.SkipFormats})}
 }

@@ -46,6 +46,13 @@ func IsText(mediaType string) bool {
 	return kind == "text" || slices.Contains(textSubtypes, subtype) || strings.Contains(strings.ToLower(mediaType), "charset=")
 }
 
+// IsBytes reports whether content of that type is known not to be characters.
+func IsBytes(mediaType string) bool {
+	kind, subtype, _ := strings.Cut(Essence(mediaType), "/")
+	return !IsText(mediaType) && (slices.Contains([]string{"image", "audio", "video", "font"}, kind) ||
+		slices.Contains([]string{"octet-stream", "pdf", "zip", "gzip", "x-tar"}, subtype))
+}
+
 // Choose gives the index of the type in which a body is sent: the first of the
 // best rank. There must be one to choose.
 func Choose(mediaTypes []string) int {

@@ -35,6 +35,24 @@ func (b *Binding) Value(s *connectors.Session) (json.RawMessage, bool) {
 	return b.ref.Value(s)
 }
 
+// String names the value as the caller knows it.
+func (b *Binding) String() string {
+	if b.ref != (session.Ref{}) {
+		return b.ref.String()
+	}
+	return b.text
+}
+
+// BoundTo gives a schema like s whose value is bound.
+func (s *Schema) BoundTo(binding *Binding) *Schema {
+	if s.binding != nil && s.binding.Hidden && !binding.Hidden {
+		return s
+	}
+	bound := s.unnamedCopy()
+	bound.binding, bound.hasBindings = binding, true
+	return bound
+}
+
 // Missing is the error of a call that needs the value and has none.
 func (b *Binding) Missing() *connectors.Error {
 	if b.ref != (session.Ref{}) {
@@ -62,7 +80,7 @@ func (c *Converter) Binding(n *tree.Node) *Binding {
 	}
 	if name, ok := strings.CutPrefix(text, "$context."); ok && c.opts.Context[name] != "" {
 		fixed, _ := json.Marshal(c.opts.Context[name]) // A string always marshals.
-		return &Binding{Hidden: true, fixed: fixed}
+		return &Binding{Hidden: true, fixed: fixed, text: text}
 	}
 	if declared.Key() == dialogflowExtension && declared.Kind() == tree.String && text != "" && text[0] != '$' {
 		return &Binding{Hidden: hidden, ref: session.Param(text)}
@@ -72,9 +90,9 @@ func (c *Converter) Binding(n *tree.Node) *Binding {
 	return &Binding{Hidden: true, text: text}
 }
 
-// leadsToBinding reports whether a binding is written anywhere in start or in
+// LeadsToBinding reports whether a binding is written anywhere in start or in
 // what it refers to.
-func (c *Converter) leadsToBinding(start *tree.Node) (found bool) {
+func (c *Converter) LeadsToBinding(start *tree.Node) (found bool) {
 	seen := map[*tree.Node]bool{}
 	for queue := []*tree.Node{start}; len(queue) > 0 && !found; queue = queue[1:] {
 		if c.unbound[queue[0]] || seen[queue[0]] {

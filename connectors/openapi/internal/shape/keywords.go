@@ -104,7 +104,7 @@ func (c *Converter) readKeyword(s *Schema, n *tree.Node, onlyRef bool) {
 
 func (c *Converter) ignore(s *Schema, n *tree.Node, why string) {
 	c.flaws.Add(n.Parent(), "the schema keyword %q %s and is ignored", n.Key(), why)
-	if s.err == nil && c.leadsToBinding(n) {
+	if s.err == nil && c.LeadsToBinding(n) {
 		s.err = fmt.Errorf("a session value is bound under %s, which is ignored", n)
 	}
 }
@@ -191,15 +191,23 @@ func (c *Converter) readExamples(s *Schema, n *tree.Node) bool {
 	}
 	var shown []any
 	for _, example := range examples {
-		if c.opts.OnExample != nil {
-			c.opts.OnExample(s, example)
-		}
-		// An example of a whole object would show models the members hidden from them.
-		if example.Text() != "" && numbersInRange(example) {
-			shown = append(shown, example.Value())
+		if value := c.Example(s, example); value != nil {
+			shown = append(shown, value)
 		}
 	}
 	return shown == nil || s.set("examples", shown)
+}
+
+// Example gives an example of s if it is one to show, or nil. That of a whole
+// object would show models the members hidden from them.
+func (c *Converter) Example(s *Schema, example *tree.Node) any {
+	if c.opts.OnExample != nil {
+		c.opts.OnExample(s, example)
+	}
+	if example.Text() == "" || !numbersInRange(example) {
+		return nil
+	}
+	return example.Value()
 }
 
 func (c *Converter) readText(s *Schema, n *tree.Node) bool {

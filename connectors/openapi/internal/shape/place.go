@@ -30,6 +30,18 @@ func placeOf(tops []*Schema) Place {
 	return p
 }
 
+// Schema gives a schema that a value fits where it fits any that the place has for it.
+func (p Place) Schema() *Schema {
+	if len(p.tops) == 1 {
+		return p.tops[0]
+	}
+	either := &Schema{kinds: p.Kinds()}
+	for _, top := range p.tops {
+		either.children = append(either.children, child{"anyOf", "", top})
+	}
+	return either
+}
+
 // Kinds gives the kinds of value that some schema of the place is written for.
 func (p Place) Kinds() Kinds {
 	var kinds Kinds
@@ -86,6 +98,21 @@ func (p Place) Item(index int) Place {
 		}
 	}
 	return placeOf(tops)
+}
+
+// Positions counts the leading items that have a schema of their own.
+func (p Place) Positions() int {
+	most := 0
+	for _, s := range p.schemas {
+		count := 0
+		for _, c := range s.children {
+			if c.keyword == "prefixItems" {
+				count++
+			}
+		}
+		most = max(most, count)
+	}
+	return most
 }
 
 // Described reports whether any schema speaks of the value.
@@ -226,6 +253,12 @@ func clone(value any) any {
 // Binary reports whether a string here may stand for bytes.
 func (p Place) Binary() bool {
 	return slices.ContainsFunc(p.schemas, func(s *Schema) bool { return s.binary })
+}
+
+// Encoded reports whether a string here travels in an encoding such as base64.
+func (p Place) Encoded() bool {
+	format := p.keyword("format")
+	return format == "byte" || format == "base64" || p.keyword("contentEncoding") != nil
 }
 
 // OffersText reports whether a branch takes a string that does not stand for bytes.

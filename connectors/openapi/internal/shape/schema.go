@@ -122,6 +122,14 @@ func ObjectOf(properties []Property) *Schema {
 	return s
 }
 
+func (s *Schema) unnamedCopy() *Schema {
+	return &Schema{
+		keywords: s.keywords, children: s.children, required: s.required, binding: s.binding, discriminator: s.discriminator,
+		never: s.never, nullable: s.nullable, readOnly: s.readOnly, binary: s.binary, unread: s.unread,
+		kinds: s.kinds, hasBindings: s.hasBindings, err: s.err,
+	}
+}
+
 // Err says why the schema, or one that it leads to, could not be read. What
 // could not be read accepts every value.
 func (s *Schema) Err() error { return s.err }

@@ -56,13 +56,11 @@ func (c *Converter) separateBase(p pending) {
 }
 
 func (s *Schema) withoutChoice() *Schema {
-	return &Schema{
-		keywords: s.keywords, required: s.required, binding: s.binding, nullable: s.nullable, readOnly: s.readOnly,
-		binary: s.binary, hasBindings: s.hasBindings, err: s.err,
-		children: slices.DeleteFunc(slices.Clone(s.children), func(c child) bool {
-			return c.alternative() || c.keyword == "discriminator"
-		}),
-	}
+	base := s.unnamedCopy()
+	base.children = slices.DeleteFunc(slices.Clone(s.children), func(c child) bool {
+		return c.alternative() || c.keyword == "discriminator"
+	})
+	return base
 }
 
 // measure works out the kinds of s, and cuts each link by which it would apply

@@ -1,0 +1,101 @@
+package openapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/shape"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/spec"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/trim"
+	"github.com/toolgw/toolgw/internal/schema"
+)
+
+// action is one operation. Its layout and its validator are made on first use:
+// most operations of a large document are never called.
+type action struct {
+	tool      *tool
+	operation *spec.Operation
+	// server is nil where the action has nowhere to go.
+	server    *server
+	layout    func() *layout
+	validator func() (*schema.Validator, error)
+}
+
+func newAction(t *tool, op *spec.Operation, s *server) *action {
+	a := &action{tool: t, operation: op, server: s}
+	a.layout = sync.OnceValue(func() *layout { return newLayout(op, s, &t.opts) })
+	a.validator = sync.OnceValues(func() (*schema.Validator, error) {
+		return t.validators.library.Compile(a.layout().validatorSchema(t.validators.renderer))
+	})
+	return a
+}
+
+func (a *action) public() *connectors.Action {
+	op := a.operation
+	return &connectors.Action{
+		Name: op.Name, Summary: op.Summary, Description: op.Description, Method: op.Method, Path: op.Path,
+		InputSchema: a.inputSchema, Run: a.run, ValidatesInput: true,
+	}
+}
+
+func (a *action) inputSchema(context.Context, connectors.Sender) (json.RawMessage, error) {
+	return a.layout().modelSchema(), nil
+}
+
+func (a *action) run(ctx context.Context, sender connectors.Sender, call *connectors.Call) (*connectors.Response, error) {
+	request, err := a.request(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	response, err := sender.Send(ctx, request)
+	if err != nil || !a.tool.opts.IgnoreUnknownFields {
+		return response, err
+	}
+	return a.trimmed(response)
+}
+
+func (a *action) request(ctx context.Context, call *connectors.Call) (*connectors.Request, error) {
+	if a.server == nil {
+		return nil, noServer(a.operation.Name)
+	}
+	validator, err := a.validator()
+	if err != nil {
+		return nil, notConfigured(fmt.Errorf("action %q has a schema that does not compile: %w", a.operation.Name, err))
+	}
+	l := a.layout()
+	var room [8]argument
+	d := draft{layout: l, input: call.Input, arguments: append(room[:0], make([]argument, len(l.inputs))...)}
+	if err := d.read(ctx, validator, &call.Session); err != nil {
+		return nil, err
+	}
+	// An invalid input is encoded too, so that one reply names all its faults.
+	request := d.encode(a.operation, a.server)
+	return request, d.outcome()
+}
+
+func (a *action) trimmed(response *connectors.Response) (*connectors.Response, error) {
+	s := a.responseSchema(response.Status)
+	if s == nil || response.Form != connectors.JSONBody || response.Status >= http.StatusMultipleChoices {
+		return response, nil
+	}
+	body, err := trim.Unknown(response.Body, s)
+	if err != nil {
+		return nil, connectors.Errorf(connectors.ResultFailed, "the upstream answered %d, but its unknown fields could not be removed", response.Status)
+	}
+	return &connectors.Response{Status: response.Status, Body: body}, nil
+}
+
+func (a *action) responseSchema(status int) *shape.Schema {
+	code := strconv.Itoa(status)
+	for _, key := range []string{code, code[:1] + "XX", "DEFAULT"} {
+		if s, declared := a.operation.Responses[key]; declared {
+			return s
+		}
+	}
+	return nil
+}

@@ -1,0 +1,233 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
+	"github.com/toolgw/toolgw/internal/spelling"
+)
+
+// entry is an operation that is found but not yet read.
+type entry struct {
+	method, path string
+	// item is the path item, then those that it refers to.
+	item []*tree.Node
+	node *tree.Node
+	err  error
+}
+
+var (
+	methods    = []string{"GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY"}
+	itemFields = []string{"$ref", "summary", "description", "servers", "parameters", "additionalOperations"}
+	// requestFields are the members of an operation that shape its request.
+	requestFields = []string{"operationId", "parameters", "requestBody", "servers"}
+)
+
+func (r *reader) entries() ([]entry, error) {
+	paths, err := r.files.Follow(r.files.Root.Get("paths"))
+	if err != nil {
+		return nil, fmt.Errorf("#/paths: %w", err)
+	}
+	if paths.Kind() > tree.Null && paths.Kind() != tree.Object {
+		return nil, fmt.Errorf("%s: want an object with a member for each path", paths)
+	}
+	var entries []entry
+	// Azure's documents keep the paths that have a query under x-ms-paths.
+	for _, path := range slices.Concat(paths.Members(), r.files.Root.Get("x-ms-paths").Members()) {
+		if strings.HasPrefix(path.Key(), "x-") {
+			continue
+		}
+		item, err := r.chain(path)
+		if err == nil && item[len(item)-1].Kind() > tree.Null && item[len(item)-1].Kind() != tree.Object {
+			err = errors.New("it is not an object")
+		}
+		if err != nil {
+			r.flaws.Add(flaw.Place(path.Key()), "a path is left out: %v", err)
+			continue
+		}
+		entries = append(entries, r.entriesOf(path.Key(), item)...)
+	}
+	return entries, nil
+}
+
+func (r *reader) entriesOf(path string, item []*tree.Node) []entry {
+	var entries []entry
+	add := func(n *tree.Node) {
+		e := entry{method: strings.ToUpper(n.Key()), path: path, item: item}
+		if !slices.ContainsFunc(entries, func(other entry) bool { return other.method == e.method }) {
+			// The specification allows no $ref here, but documents split into files have one.
+			e.node, e.err = r.files.Follow(n)
+			entries = append(entries, e)
+		}
+	}
+	for _, part := range item {
+		for _, n := range part.Members() {
+			switch key := n.Key(); {
+			case slices.Contains(methods, strings.ToUpper(key)):
+				add(n)
+			case key == "additionalOperations":
+				for _, additional := range n.Members() {
+					add(additional)
+				}
+			case !slices.Contains(itemFields, key) && !strings.HasPrefix(key, "x-"):
+				r.flaws.Add(part, "%q is not a method or another field of a path, and is ignored", key)
+			}
+		}
+	}
+	return entries
+}
+
+// names names every operation. A name that is made up never takes one that the
+// document gives, so adding an operation without an id renames no other.
+func (r *reader) names(entries []entry) []string {
+	if len(entries) == 1 && r.opts.SoleName != "" {
+		return []string{r.opts.SoleName}
+	}
+	names := make([]string, len(entries))
+	taken := Names{}
+	for i, e := range entries {
+		if id := prose(e.node, "operationId"); id != "" && taken[id] == 0 {
+			names[i] = taken.Take(id)
+		}
+	}
+	for i, e := range entries {
+		if names[i] != "" {
+			continue
+		}
+		wanted := prose(e.node, "operationId")
+		if wanted == "" {
+			words := strings.FieldsFunc(e.path, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+			wanted = strings.Join(append([]string{strings.ToLower(e.method)}, words...), "_")
+		} else {
+			r.flaws.Add(flaw.Place(wanted), "an operationId is repeated; the later operations get _2, _3 and so on")
+		}
+		names[i] = taken.Take(wanted)
+	}
+	return names
+}
+
+// Names hands out each name once. It counts how often each was asked for.
+type Names map[string]int
+
+// Take gives the wanted name, or else the first that is free with _2, _3 and so on.
+func (n Names) Take(wanted string) string {
+	name := wanted
+	for n[name] > 0 {
+		n[wanted]++
+		name = wanted + "_" + strconv.Itoa(n[wanted])
+	}
+	n[name] = 1
+	return name
+}
+
+func (r *reader) operation(e entry, name string) (*Operation, error) {
+	switch {
+	case e.err != nil:
+		return nil, e.err
+	case e.node.Kind() != tree.Object:
+		return nil, errors.New("it is not an object")
+	case !httpguts.ValidHeaderFieldName(e.method) || e.method == "CONNECT":
+		return nil, fmt.Errorf("the method %q cannot be sent", e.method)
+	}
+	r.noteTypos(e.node)
+	levels := append([]*tree.Node{e.node}, e.item...)
+	op := &Operation{
+		Name: name, Method: e.method, Path: e.path, Template: wire.ParseTemplate(e.path),
+		Summary: prose(e.node, "summary"), Description: prose(e.node, "description"), Server: r.server(levels),
+	}
+	if op.Summary == "" && op.Description == "" {
+		op.Summary, op.Description = first(e.item, "summary").Text(), first(e.item, "description").Text()
+	}
+	declared, err := r.declarations(levels)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readParameters(op, declared); err != nil {
+		return nil, err
+	}
+	if op.Body, err = r.body(e, declared); err != nil {
+		return nil, err
+	}
+	op.Accept = cmp.Or(op.Accept, r.accept(e.node))
+	if r.opts.Responses {
+		op.Responses = r.responseSchemas(e.node)
+	}
+	return op, nil
+}
+
+// noteTypos warns of a member such as request_body, without which the operation
+// would be served with a part of its input missing.
+func (r *reader) noteTypos(operation *tree.Node) {
+	for _, n := range operation.Members() {
+		switch key := n.Key(); key {
+		case "tags", "summary", "description", "responses", "security", "deprecated", "consumes", "produces":
+		default:
+			if slices.Contains(requestFields, key) || strings.HasPrefix(key, "x-") {
+				continue
+			}
+			if hint := spelling.Hint(key, requestFields); hint != "" {
+				r.flaws.Add(operation, "%q is not a field of an operation, and is ignored%s", key, hint)
+			}
+		}
+	}
+}
+
+// server gives the first server of the nearest level that has one.
+func (r *reader) server(levels []*tree.Node) string {
+	root := r.files.Root
+	levels = append(slices.Clip(levels), root)
+	for _, level := range levels {
+		servers, _ := r.files.Follow(level.Get("servers"))
+		if len(servers.Items()) == 0 {
+			continue
+		}
+		server := servers.Items()[0]
+		address := cmp.Or(server.Get("url").Text(), server.Text())
+		for _, variable := range server.Get("variables").Members() {
+			value := variable.Get("default")
+			if listed := variable.Get("enum").Items(); value == nil && len(listed) > 0 {
+				value = listed[0]
+			}
+			if value != nil && len(address) < maxServerBytes {
+				address = strings.Replace(address, "{"+variable.Key()+"}", value.Text(), maxRepeats)
+			}
+		}
+		return strings.TrimSpace(address)
+	}
+	host, basePath := prose(root, "host"), "/"+strings.TrimPrefix(prose(root, "basePath"), "/")
+	if host == "" {
+		return ""
+	}
+	if !strings.Contains(host, "://") {
+		host = scheme(first(levels, "schemes")) + "://" + host
+	}
+	return strings.TrimSuffix(host, "/") + basePath
+}
+
+// Variables that hold one another would otherwise grow a URL exponentially.
+const (
+	maxServerBytes = 8 << 10
+	maxRepeats     = 8
+)
+
+// scheme picks from 2.0's schemes. A credential goes in the clear only where
+// the document offers no other way.
+func scheme(schemes *tree.Node) string {
+	offers := func(name string) bool {
+		return slices.ContainsFunc(schemes.Items(), func(n *tree.Node) bool { return strings.EqualFold(n.Text(), name) })
+	}
+	if offers("http") && !offers("https") {
+		return "http"
+	}
+	return "https"
+}

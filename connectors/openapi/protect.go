@@ -1,0 +1,117 @@
+package openapi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/spec"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
+)
+
+// guards hold the names that input must not put in a path's matrix parameters,
+// in a query or form, and in cookies. A header's name is never input.
+type guards struct{ path, query, cookie *wire.Guard }
+
+func (g *guards) add(in spec.Location, name string, owner *wire.Field) {
+	switch in {
+	case spec.Path:
+		g.path = g.path.With(name, owner)
+	case spec.Query:
+		g.query = g.query.With(name, owner)
+	case spec.Cookie:
+		g.cookie = g.cookie.With(name, owner)
+	}
+}
+
+// protect keeps input away from every name that something else fills. A slot
+// that the document declares under such a name is hidden, and the guards refuse
+// the names that input makes up.
+func (l *layout) protect(op *spec.Operation, s *server, opts *Options) {
+	slots := l.slots()
+	for in, names := range namesSetElsewhere(op, s, opts) {
+		for _, name := range names {
+			l.guards.add(in, name, nil)
+			for _, other := range slots {
+				if other.answersTo(in, name) && (other.pinned == nil || in == spec.Header) {
+					other.filled, other.pinned = true, nil
+				}
+			}
+		}
+	}
+	for _, owner := range slots {
+		// The credential takes the whole header.
+		if owner.in == spec.Cookie && strings.EqualFold(opts.CredentialHeader, "Cookie") {
+			owner.filled, owner.pinned = true, nil
+		}
+	}
+	for _, owner := range slots {
+		if !owner.filled && !owner.Sealed {
+			continue
+		}
+		l.guards.add(owner.in, owner.Name, &owner.Field)
+		for _, name := range owner.spreadNames() {
+			l.guards.add(owner.in, name, &owner.Field)
+			l.shadow(slots, owner.in, name)
+		}
+		l.shadow(slots, owner.in, owner.Name)
+	}
+}
+
+func (l *layout) shadow(slots []*slot, in spec.Location, name string) {
+	for _, s := range slots {
+		if in != spec.Path && !s.filled && !s.Sealed && s.answersTo(in, name) {
+			s.filled = true
+			l.shadowed = append(l.shadowed, s.Name)
+		}
+	}
+}
+
+func (s *slot) answersTo(in spec.Location, name string) bool {
+	return s.in == in && (strings.EqualFold(s.Name, name) || in == spec.Header && sameHeader(s.Name, name))
+}
+
+// spreadNames lists the pinned or bound members that go out under their own names.
+func (s *slot) spreadNames() []string {
+	if !s.Spreads() {
+		return nil
+	}
+	if !s.filled && s.place.Binding() == nil {
+		return s.place.BoundProperties()
+	}
+	names := s.place.Properties()
+	members, _ := s.pinned.(map[string]any)
+	for name := range members {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// namesSetElsewhere lists what the credential, the headers setting and the URL itself send.
+func namesSetElsewhere(op *spec.Operation, s *server, opts *Options) map[spec.Location][]string {
+	names := map[spec.Location][]string{}
+	add := func(in spec.Location, name string) {
+		if name != "" {
+			names[in] = append(names[in], name)
+		}
+	}
+	add(spec.Header, opts.CredentialHeader)
+	add(spec.Query, opts.CredentialQuery)
+	for name, value := range opts.Headers {
+		add(spec.Header, name)
+		if strings.EqualFold(name, "Cookie") {
+			for cookie := range strings.SplitSeq(value, ";") {
+				cookieName, _, _ := strings.Cut(cookie, "=")
+				add(spec.Cookie, strings.TrimSpace(cookieName))
+			}
+		}
+	}
+	for _, pair := range op.Template.Query {
+		names[spec.Query] = append(names[spec.Query], wire.QueryNames(pair[0].Text)...)
+	}
+	if s != nil {
+		names[spec.Query] = append(names[spec.Query], wire.QueryNames(s.query)...)
+	}
+	return names
+}

@@ -1,0 +1,80 @@
+package openapi
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/spec"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
+)
+
+// server is a base URL. Its path, with no slash at the end, and its query are
+// ready for the wire.
+type server struct{ scheme, host, path, query string }
+
+// String leaves out the query, which may hold a key.
+func (s *server) String() string { return s.scheme + "://" + s.host + s.path }
+
+// parseServer's errors do not quote the URL, which may hold a password.
+func parseServer(address string) (*server, error) {
+	u, err := url.Parse(address)
+	switch {
+	case strings.ContainsAny(address, "{}"):
+		return nil, errors.New("has a variable without a default")
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return nil, errors.New("is not an absolute http:// or https:// URL")
+	case u.User != nil:
+		return nil, errors.New("holds a user name, which belongs in the tool's authentication")
+	}
+	path := u.RawPath
+	if path == "" {
+		path = u.EscapedPath()
+	}
+	return &server{u.Scheme, u.Host, strings.TrimRight(wire.EscapePath(path), "/"), wire.EscapeQuery(u.RawQuery)}, nil
+}
+
+const baseURLAdvice = "give one with --base-url or the tool's baseUrl setting"
+
+// servers gives the server to call for each that the operations name, and nil
+// for one that cannot be called.
+func (t *tool) servers(operations []*spec.Operation) (map[string]*server, error) {
+	var base *server
+	if t.opts.BaseURL != "" {
+		var err error
+		if base, err = parseServer(t.opts.BaseURL); err != nil {
+			return nil, fmt.Errorf("the base URL (--base-url or baseUrl) %w", err)
+		}
+	}
+	servers, hosts := map[string]*server{}, map[string]bool{}
+	for _, op := range operations {
+		s, err := parseServer(op.Server)
+		if err == nil {
+			hosts[strings.ToLower(s.host)] = true
+		}
+		switch {
+		case base != nil:
+			s = base
+		case op.Server == "":
+			t.flaws.Add(flaw.Place(op.Name), "there is no server URL, so calls fail; %s", baseURLAdvice)
+		case err != nil:
+			t.flaws.Add(flaw.Place(op.Name), "the server URL %v, so calls fail; %s", err, baseURLAdvice)
+		}
+		servers[op.Server] = s
+	}
+	if base != nil && len(hosts) > 1 {
+		t.flaws.Add(nil, "the base URL replaces servers on %d different hosts", len(hosts))
+	}
+	return servers, nil
+}
+
+func noServer(action string) *connectors.Error {
+	return notConfigured(fmt.Errorf("action %q has no absolute server URL; %s", action, baseURLAdvice))
+}
+
+func notConfigured(cause error) *connectors.Error {
+	return &connectors.Error{Reason: connectors.NotConfigured, Message: cause.Error(), Cause: cause}
+}
