@@ -131,6 +131,7 @@ func TestSchemas(t *testing.T) {
 			`{"type":"string","description":"(format uuid, at most 36 characters)\nMust match ^[\\da-f-]+$\nDefault: \"0\"."}`},
 		{"a pattern that is not portable", `{"type":"string","pattern":"^\\p{L}+$"}`, "", `{"type":"string","description":"Must match ^\\p{L}+$"}`, ""},
 		{"numbers beyond a double", `{"type":"number","maximum":1e400,"default":1e400}`, "", `{"type":"number"}`, ""},
+		{"examples of the wrong type", `{"type":"integer","examples":["7"],"default":null}`, "", `{"type":"integer"}`, ""},
 		{"names by pattern", `{"type":"object","patternProperties":{"^x-":{"type":"string"}},"additionalProperties":false}`, "",
 			`{"type":"object","description":"Takes members whose names match ^x-","additionalProperties":{"type":"string"}}`, ""},
 		{"a base that lists its subtypes", `{"$ref":"#/$defs/Cat"}`,

@@ -1,8 +1,8 @@
 package declaration
 
 import (
+	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -21,9 +21,17 @@ type conjunction []any
 type graph struct {
 	root        any
 	definitions keywords
-	nodes       map[string]*node
+	nodes       map[nodeKey]*node
 	// bareChoices asks for nodes that have either branches or a structure of their own.
 	bareChoices bool
+}
+
+// nodeKey tells conjunctions apart.
+type nodeKey struct {
+	// addresses are those of the parts that assert something, in order.
+	addresses   string
+	openChoices int
+	impossible  bool
 }
 
 // use is a node, with what is said of it at one place.
@@ -42,7 +50,7 @@ func newGraph(raw json.RawMessage, bareChoices bool) (*graph, error) {
 	}
 	top, _ := root.(keywords)
 	definitions, _ := top["$defs"].(keywords)
-	return &graph{root: root, definitions: definitions, nodes: map[string]*node{}, bareChoices: bareChoices}, nil
+	return &graph{root: root, definitions: definitions, nodes: map[nodeKey]*node{}, bareChoices: bareChoices}, nil
 }
 
 // parts is a conjunction with every $ref and allOf followed.
@@ -106,7 +114,11 @@ func (g *graph) read(schemas ...any) use {
 		}
 	}
 	slices.Sort(addresses)
-	key := fmt.Sprint(p.impossible, addresses, len(g.choices(p)))
+	var packed []byte
+	for _, a := range addresses {
+		packed = binary.AppendUvarint(packed, uint64(a))
+	}
+	key := nodeKey{string(packed), len(g.choices(p)), p.impossible}
 	if g.nodes[key] == nil {
 		g.nodes[key] = g.merge(p)
 	}

@@ -2,6 +2,7 @@ package declaration
 
 import (
 	"encoding/json"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,7 +66,8 @@ func (s *sketch) onlyTyped() bool {
 // setBranches gives s a choice, in its shortest form: without inner choices or
 // repeats, and with "this or null" as one schema.
 func (s *sketch) setBranches(branches []*sketch) {
-	seen := map[string]bool{}
+	// Telling most branches apart by their top keeps a long choice from taking quadratic time.
+	alike := map[string][]*sketch{}
 	for _, branch := range branches {
 		inner := []*sketch{branch}
 		if branch.onlyTyped() && branch.Type == 0 && branch.AnyOf != nil && (branch.Description == "" || s.Description == "") {
@@ -73,9 +75,9 @@ func (s *sketch) setBranches(branches []*sketch) {
 			inner = branch.AnyOf
 		}
 		for _, b := range inner {
-			if text := inWords(b); !seen[text] {
-				seen[text] = true
-				s.AnyOf = append(s.AnyOf, b)
+			top := b.Ref + b.Title + b.Description + schema.Identity(b.Enum)
+			if !slices.ContainsFunc(alike[top], func(earlier *sketch) bool { return reflect.DeepEqual(earlier, b) }) {
+				alike[top], s.AnyOf = append(alike[top], b), append(s.AnyOf, b)
 			}
 		}
 	}

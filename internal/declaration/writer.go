@@ -97,7 +97,7 @@ type writer struct {
 	// names are those of the nodes that are written as definitions.
 	names map[*node]string
 
-	// bytes is less than what has been written, and stops a hopeless try early.
+	// bytes is a low estimate of what has been written, and stops a hopeless try early.
 	bytes int
 	// open marks the nodes being written, and has false for those that were.
 	open map[*node]bool
@@ -210,24 +210,25 @@ func (w *writer) annotate(s *sketch, u use, at place) *sketch {
 	if at.level > fieldLevel {
 		limit = w.deepText
 	}
-	said := sketch{Deprecated: u.deprecated && s.Ref == "", Default: small(u.fallback)}
+	said := sketch{Deprecated: u.deprecated && s.Ref == "", Default: small(u.fallback, u.types)}
 	if limit > 0 {
 		said.Description = shorten(plain(u.description), limit)
-		if example := small(u.example); example != nil && s.Ref == "" {
+		if example := small(u.example, u.types); example != nil && s.Ref == "" {
 			said.Examples = []json.RawMessage{example}
 		}
 	}
 	if limit == maxDescription && s.Ref == "" && u.title != "" {
 		s.Title = shorten(u.title, maxExample)
 	}
-	w.bytes += 2 + len(said.Description) + len(s.Ref)
+	w.bytes += len(`{"type":""}`) + len(said.Description) + len(s.Ref)
 	said.become(s)
 	return &said
 }
 
-// small encodes the value, if there is one that is worth showing.
-func small(value []any) json.RawMessage {
-	if len(value) == 0 || !representable(value) {
+// small encodes the value, if there is one that is worth showing. Documents
+// have many examples of the wrong type, which a model would follow.
+func small(value []any, types typeSet) json.RawMessage {
+	if len(value) == 0 || typeOf(value[0])&^types != 0 || !representable(value) {
 		return nil
 	}
 	if text := inWords(value[0]); len(text) <= maxExample {
