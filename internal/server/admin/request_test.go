@@ -3,7 +3,10 @@ package admin_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
+	"net/http/httptest"
+	"path"
 	"strings"
 	"testing"
 
@@ -25,9 +28,9 @@ func TestOnlyAdminsEnter(t *testing.T) {
 		"GET " + name + "/versions", "POST " + name + "/versions", "GET " + name + "/versions/v", "DELETE " + name + "/versions/v",
 		"POST " + name + "/versions/v:restore", "GET projects/local/locations/global/operations/o",
 	} {
-		method, path, _ := strings.Cut(route, " ")
+		method, target, _ := strings.Cut(route, " ")
 		send := func(g gateway, headers ...string) testgw.Reply {
-			return g.Do(method, "/v3beta1/"+path, api("u", unused), headers...)
+			return g.Do(method, "/v3beta1/"+target, api("u", unused), headers...)
 		}
 		wantError(t, send(open), 401, "UNAUTHENTICATED", "TOOLGW_ADMIN_TOKEN")
 		wantError(t, send(open, "Authorization", "Bearer wrong"), 401, "UNAUTHENTICATED", "")
@@ -90,8 +93,8 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 		"GET " + name + "/versions/none", "DELETE " + name + "/versions/none", "POST " + name + "/versions/none:restore",
 		"GET projects/local/locations/global/operations/none", "PUT " + name, "POST " + tools + ":import", "GET " + parent + "/flows",
 	} {
-		method, path, _ := strings.Cut(route, " ")
-		wantError(t, g.admin(method, path, "{}"), 404, "NOT_FOUND", "")
+		method, target, _ := strings.Cut(route, " ")
+		wantError(t, g.admin(method, target, "{}"), 404, "NOT_FOUND", "")
 	}
 	wantError(t, g.admin("POST", tools+":export", `{"tools":["`+tools+`/none"]}`), 404, "NOT_FOUND", "/none")
 	wantError(t, g.admin("POST", tools+":export", `{"toolsUri":"gs://b/o"}`), 501, "UNIMPLEMENTED", "toolsContentInline")
@@ -163,4 +166,27 @@ func TestPagesStayWholeAcrossWrites(t *testing.T) {
 	wantEqual(t, second.NextPageToken, "")
 	wantEqual(t, g.ok("GET", otherParent+"/tools", "").Tools, []resource{other})
 	wantError(t, g.admin("GET", otherParent+"/tools?pageToken="+first.NextPageToken, ""), 400, "INVALID_ARGUMENT", "pageToken")
+}
+
+func FuzzEveryRequestGetsJSONAndNoInternalError(f *testing.F) {
+	f.Add("POST", "tools", "", api("u", unused, apiKey("key")))
+	f.Add("GET", "tools", "pageSize=1&$alt=json;enum-encoding=int", "")
+	f.Add("PATCH", "tools/T", "updateMask=openApiSpec.authentication,description", api("t", unused, bearer("token")))
+	f.Add("POST", "tools/T/versions", "", `{"displayName":"v","tool":{"displayName":"t","functionSpec":{"inputSchema":{"type":"object"}}}}`)
+	f.Add("POST", "tools:export", "", `{"tools":["x"],"dataFormat":1}`)
+	f.Add("DELETE", "tools/T/versions/v:restore", "force=true", "")
+	g := start(f, storetest.SQLite(f))
+	id := strings.TrimPrefix(g.create(api("t", unused)), tools)
+	f.Fuzz(func(t *testing.T, method, below, query, body string) {
+		request := httptest.NewRequest("GET", "http://127.0.0.1/", strings.NewReader(body))
+		request.Method, request.URL.RawQuery = method, query
+		// ServeMux answers a path that is not clean with a redirect.
+		request.URL.Path = "/v3beta1/" + parent + path.Clean("/"+strings.Replace(below, "/T", id, 1))
+		request.Header.Set("Authorization", "Bearer "+adminToken)
+		reply := httptest.NewRecorder()
+		g.App.Handler().ServeHTTP(reply, request)
+		if reply.Code == 500 || reply.Code == 503 || !json.Valid(reply.Body.Bytes()) {
+			t.Errorf("%d %s", reply.Code, reply.Body)
+		}
+	})
 }

@@ -1,14 +1,15 @@
 package admin_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/toolgw/toolgw/internal/app"
 	"github.com/toolgw/toolgw/internal/store"
@@ -60,12 +61,26 @@ func startUnlogged(b *testing.B, dsn string) gateway {
 	return g
 }
 
+// repeat also reports the process's CPU time, which other programs disturb less
+// than they do the time on the clock.
+func repeat(b *testing.B, operation func()) {
+	used := func() float64 {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return float64(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	runtime.GC()
+	before := used()
+	for b.Loop() {
+		operation()
+	}
+	b.ReportMetric((used()-before)/1e6/float64(b.N), "cpu-ms/op")
+}
+
 func BenchmarkCall(b *testing.B) {
 	eachSize(b, func(b *testing.B, dsn string) {
 		g := startUnlogged(b, dsn)
-		for b.Loop() {
-			g.wantCall("t5", "")
-		}
+		repeat(b, func() { g.wantCall("t5", "") })
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&memory)
@@ -76,37 +91,32 @@ func BenchmarkCall(b *testing.B) {
 // BenchmarkStart runs from a closed store to the first call's answer.
 func BenchmarkStart(b *testing.B) {
 	eachSize(b, func(b *testing.B, dsn string) {
-		for b.Loop() {
-			gateway, err := app.New(b.Context(), app.Config{Store: dsn})
+		repeat(b, func() {
+			started, err := app.New(b.Context(), app.Config{Store: dsn})
 			must(b, err)
 			reply := httptest.NewRecorder()
-			gateway.Handler().ServeHTTP(reply, httptest.NewRequest("POST", "http://127.0.0.1/v1/call", strings.NewReader(`{"function":"t5_list"}`)))
+			started.Handler().ServeHTTP(reply, httptest.NewRequest("POST", "http://127.0.0.1/v1/call", strings.NewReader(`{"function":"t5_list"}`)))
 			wantEqual(b, reply.Code, http.StatusOK)
-			must(b, gateway.Shutdown(b.Context()))
-		}
+			must(b, started.Shutdown(b.Context()))
+		})
 	})
+}
+
+func (g gateway) patchOneTool() {
+	g.ok("PATCH", tools+"/t7?updateMask=description", fmt.Sprintf(`{"description":%q}`, rand.Text()))
 }
 
 func BenchmarkWrite(b *testing.B) {
-	eachSize(b, func(b *testing.B, dsn string) {
-		g := startUnlogged(b, dsn)
-		for i := 0; b.Loop(); i++ {
-			g.ok("PATCH", tools+"/t7?updateMask=description", fmt.Sprintf(`{"description":"%d"}`, i))
-		}
-	})
+	eachSize(b, func(b *testing.B, dsn string) { repeat(b, startUnlogged(b, dsn).patchOneTool) })
 }
 
-// BenchmarkWriteThenCall includes whatever a write leaves for the next call to do.
+// BenchmarkWriteThenCall includes what a write leaves for the next call to do.
 func BenchmarkWriteThenCall(b *testing.B) {
 	eachSize(b, func(b *testing.B, dsn string) {
 		g := startUnlogged(b, dsn)
-		var calling time.Duration
-		for i := 0; b.Loop(); i++ {
-			g.ok("PATCH", tools+"/t7?updateMask=description", fmt.Sprintf(`{"description":"%d"}`, i))
-			written := time.Now()
+		repeat(b, func() {
+			g.patchOneTool()
 			g.wantCall("t5", "")
-			calling += time.Since(written)
-		}
-		b.ReportMetric(float64(calling)/float64(b.N), "call-ns/op")
+		})
 	})
 }
