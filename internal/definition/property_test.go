@@ -2,7 +2,6 @@ package definition
 
 import (
 	"encoding/json"
-	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -64,13 +63,19 @@ func TestJSONAndYAMLLoadAlike(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	surroundings := files{"app.json": "{}", "api.yaml": api, shopSchema: cesExport[shopSchema]}
 	places := []string{"given.yaml", "given.json", "given.zip", "environment.json", "tools/a/a.json", "toolsets/shop/shop.json", "agents/a/a.yaml"}
-	seeds := cesExport.with(dialogflowExport).with(files{"1": toolYAML, "2": "[" + toolJSON + "]", "3": "agents: [{name: a}]"})
-	for content := range maps.Values(seeds) {
-		for place := range places {
-			f.Add([]byte(content), uint8(place))
+	for place, seeds := range [][]string{
+		{toolYAML, api, "agents: [{name: a}]\n---\n- dataStoreTool: {name: d, engineSource: {engine: e}}"},
+		{"[" + toolJSON + "]", `{"displayName": "c", "connectorToolset": {"connection": "$env_var", "connectorActions": [{}]}}`},
+		{cesExport.zipped(f), dialogflowExport.zipped(f)},
+		{cesExport["environment.json"]},
+		{dialogflowExport["tools/Help/Help.json"], cesExport["tools/locate/locate.yaml"]},
+		{cesExport["toolsets/shop/shop.json"]},
+		{`{"instruction": "api.yaml", "toolsets": [{"toolset": "shop"}], "beforeToolCallbacks": [{"pythonCode": "pass"}]}`},
+	} {
+		for _, seed := range seeds {
+			f.Add([]byte(seed), uint8(place))
 		}
 	}
-	f.Add([]byte(cesExport.zipped(f)), uint8(2))
 	f.Fuzz(func(t *testing.T, data []byte, place uint8) {
 		name := places[int(place)%len(places)]
 		// In a zip, no path in the input can lead to another file of this machine.
