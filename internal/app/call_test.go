@@ -191,7 +191,7 @@ func TestFunctionNames(t *testing.T) {
 		}
 	}
 	// Prompts and stored conversations hold these names, so the hashes must never change.
-	if got, want := strings.Join(names, " "), "HASHES"; got != want {
+	if got, want := strings.Join(names, " "), "plain_list _3___list a_b_list_ae8d01 a_b_list_eeabf5 longlonglonglonglonglonglonglonglonglonglon_7a8d51"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -1,0 +1,141 @@
+package deploy_test
+
+import (
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/toolgw/toolgw/internal/testkit"
+	"github.com/toolgw/toolgw/internal/testkit/fakegoogle"
+	"github.com/toolgw/toolgw/internal/testkit/testgw"
+)
+
+// mountRoot is where every manifest mounts its files.
+const mountRoot = "/etc/toolgw"
+
+// launch is what a manifest gives the container. files are by absolute path.
+type launch struct {
+	args       []string
+	env, files map[string]string
+	probes     []probe
+}
+
+// flag gives the value of an argument --name=value.
+func (l launch) flag(name string) string {
+	for _, arg := range l.args {
+		if value, ok := strings.CutPrefix(arg, "--"+name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// gateway is a launch, running.
+type gateway struct {
+	launch
+	t        *testing.T
+	url      string
+	upstream *testkit.Upstream
+}
+
+func ordersKey(t *testing.T) string { return strings.TrimSpace(read(t, example+"/secrets/orders-key")) }
+
+// start runs the container's command, and tries its probes as a kubelet would.
+func (l launch) start(t *testing.T, binary string) *gateway {
+	t.Helper()
+	dir := t.TempDir()
+	moved := strings.NewReplacer(mountRoot, filepath.ToSlash(dir)+mountRoot)
+	for path, content := range l.files {
+		if !strings.HasSuffix(path, ".zip") {
+			content = moved.Replace(content)
+		}
+		testkit.WriteFile(t, dir, path, content)
+	}
+	var args []string
+	for _, arg := range l.args {
+		args = append(args, regexp.MustCompile(`(listen=.*):\d+$`).ReplaceAllString(moved.Replace(arg), "$1:0"))
+	}
+
+	g := &gateway{launch: l, t: t, upstream: testkit.NewUpstream(t, nil)}
+	manager := fakegoogle.NewSecretManager(t)
+	manager.Set("orders-key", ordersKey(t))
+	command := exec.Command(binary, args...)
+	command.Env = []string{
+		"GCE_METADATA_HOST=" + os.Getenv("GCE_METADATA_HOST"), "TOOLGW_BASE_URL=" + g.upstream.URL, "TOOLGW_GOOGLE_ENDPOINT=secretmanager=" + manager.URL,
+	}
+	for name, value := range l.env {
+		if name == "OTEL_EXPORTER_OTLP_ENDPOINT" {
+			value = testkit.NewUpstream(t, nil).URL
+		}
+		command.Env = append(command.Env, name+"="+value)
+	}
+	log, err := os.Create(filepath.Join(dir, "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	command.Stderr = log
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = command.Process.Kill() // it may have failed to start
+		if _ = command.Wait(); t.Failed() {
+			t.Log(read(t, log.Name()))
+		}
+	})
+	var urls []string
+	testkit.Eventually(t, "the gateway serves", func() bool {
+		urls = regexp.MustCompile(`"msg":"serving","url":"([^"]+)","ops":"([^"]*)"`).FindStringSubmatch(read(t, log.Name()))
+		return urls != nil
+	})
+	g.url = urls[1]
+
+	for _, p := range l.probes {
+		if want := ":" + p.HTTPGet.Port; l.flag("ops-listen") != want {
+			t.Errorf("a probe goes to %s on the pod's address, and --ops-listen is %q", want, l.flag("ops-listen"))
+		}
+		g.want(http.MethodGet, urls[2]+p.HTTPGet.Path, "", http.StatusOK, "Host", "10.0.0.7:"+p.HTTPGet.Port)
+	}
+	return g
+}
+
+func (g *gateway) want(method, url, body string, status int, headers ...string) {
+	g.t.Helper()
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	if reply, err := (&testgw.Gateway{URL: url, Client: client}).Try(g.t.Context(), method, "", body, headers...); err != nil || reply.Status != status {
+		g.t.Fatalf("%s %s: got %d %s, %v; want %d", method, url, reply.Status, reply.Body, err, status)
+	}
+}
+
+func (g *gateway) post(path, body, token string, status int) {
+	g.t.Helper()
+	g.want(http.MethodPost, g.url+path, body, status, "Authorization", "Bearer "+strings.TrimSpace(token))
+}
+
+const getOrder = `{"function":"orders_getOrder","inputParameters":{"orderId":"ord_1"}}`
+
+func (g *gateway) wantOrder(token string) {
+	g.t.Helper()
+	g.post("/v1/call", getOrder, token, http.StatusOK)
+	if key := g.upstream.Last().Header.Get("X-Api-Key"); key != ordersKey(g.t) {
+		g.t.Errorf("the upstream got the key %q", key)
+	}
+}
+
+func (g *gateway) wantClosed() {
+	g.t.Helper()
+	g.post("/v1/call", getOrder, "", http.StatusUnauthorized)
+}
+
+func (g *gateway) wantCallsOnLoopbackOnly() {
+	g.t.Helper()
+	if host, _, _ := net.SplitHostPort(g.flag("listen")); host != "127.0.0.1" || len(g.probes) == 0 {
+		g.t.Errorf("--listen is %q, and there are %d probes", g.flag("listen"), len(g.probes))
+	}
+}

@@ -1,0 +1,248 @@
+openapi: 3.1.0
+info:
+  title: toolgw
+  version: "1"
+  description: The routes of a gateway that executes AI agents' tools.
+  license: {name: Apache 2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:8080
+security: [{}, {bearer: []}]
+
+paths:
+  /v1/call:
+    post:
+      operationId: call
+      summary: Make a tool call
+      parameters:
+        - {name: Idempotency-Key, in: header, description: Passed on to the upstream, schema: {type: string}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ToolCall"}}}
+      responses: &results
+        "200": {$ref: "#/components/responses/Result"}
+        default: {$ref: "#/components/responses/Result"}
+  /v1/callResult:
+    post:
+      operationId: callResult
+      summary: Check the result of a function tool that the client ran
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                tool: {type: string}
+                action: {type: string}
+                function: {type: string}
+                inputParameters: {type: object}
+                outputParameters: {type: object}
+                error: {type: object, properties: {message: {type: string}}, additionalProperties: false}
+                session: {$ref: "#/components/schemas/Session"}
+                agent: {type: string}
+                callId: {type: string}
+              additionalProperties: false
+      responses: *results
+  /v1/functions:
+    get:
+      operationId: listFunctions
+      summary: List the functions that the caller may call, ready for a model's tool list
+      parameters:
+        - {name: format, in: query, schema: {enum: [jsonschema, openai, openai-responses, anthropic, gemini], default: jsonschema}}
+        - {name: tool, in: query, description: Only this tool's, schema: {type: string}}
+        - {name: agent, in: query, description: Only this agent's, schema: {type: string}}
+        - {name: q, in: query, description: "The 10 best for these words, best first", schema: {type: string}}
+        - {name: mode, in: query, description: "Only the functions that find, describe and call the others", schema: {enum: [search]}}
+      responses:
+        "200":
+          description: The declarations
+          content:
+            application/json:
+              schema: {type: object, required: [functions], properties: {functions: {type: array, items: {type: object}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /mcp:
+    post:
+      operationId: mcp
+      summary: Send an MCP message about the default parents' functions
+      parameters: &mcpParameters
+        - {name: tool, in: query, schema: {type: string}}
+        - {name: mode, in: query, schema: {enum: [search]}}
+        - {name: Toolgw-Session, in: header, description: The session as JSON, schema: {type: string}}
+      requestBody: {$ref: "#/components/requestBodies/JSONRPC"}
+      responses: &objects
+        "200": {description: Success, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /mcp/{name}:
+    parameters:
+      - {name: name, in: path, required: true, x-multi-segment: true, description: A parent's or an agent's name, schema: {type: string}}
+    post:
+      operationId: mcpWithin
+      summary: Send an MCP message about one parent's or agent's functions
+      parameters: *mcpParameters
+      requestBody: {$ref: "#/components/requestBodies/JSONRPC"}
+      responses: *objects
+
+  /v1/{app}:executeTool:
+    parameters: [$ref: "#/components/parameters/app"]
+    post: {operationId: executeTool, summary: CES ExecuteTool, requestBody: &google {$ref: "#/components/requestBodies/Google"}, responses: *objects}
+  /v1/{app}:retrieveToolSchema:
+    parameters: [$ref: "#/components/parameters/app"]
+    post: {operationId: retrieveToolSchema, summary: CES RetrieveToolSchema, requestBody: *google, responses: *objects}
+  /v1/{app}/toolsets/{toolset}:retrieveTools:
+    parameters:
+      - $ref: "#/components/parameters/app"
+      - {name: toolset, in: path, required: true, schema: {type: string}}
+    post: {operationId: retrieveTools, summary: CES RetrieveTools, requestBody: *google, responses: *objects}
+  /v1/{app}/agents:
+    parameters: [$ref: "#/components/parameters/app"]
+    get:
+      operationId: listAgents
+      summary: CES ListAgents
+      parameters:
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/pageToken"
+        - {name: filter, in: query, description: AIP-160, schema: {type: string}}
+        - {name: orderBy, in: query, schema: {type: string}}
+      responses: *objects
+
+  /v3beta1/{parent}/tools:
+    parameters: [$ref: "#/components/parameters/parent"]
+    get:
+      operationId: listTools
+      summary: Dialogflow ListTools, for admins
+      parameters: &paging [$ref: "#/components/parameters/pageSize", $ref: "#/components/parameters/pageToken"]
+      responses: *objects
+    post: {operationId: createTool, summary: "Dialogflow CreateTool, for admins", requestBody: *google, responses: *objects}
+  /v3beta1/{parent}/tools:export:
+    parameters: [$ref: "#/components/parameters/parent"]
+    post: {operationId: exportTools, summary: "Dialogflow ExportTools, for admins", requestBody: *google, responses: *objects}
+  /v3beta1/{parent}/tools/{tool}:
+    parameters: &tool [$ref: "#/components/parameters/parent", $ref: "#/components/parameters/tool"]
+    get: {operationId: getTool, summary: "Dialogflow GetTool, for admins", responses: *objects}
+    patch:
+      operationId: updateTool
+      summary: Dialogflow UpdateTool, for admins
+      parameters: [{name: updateMask, in: query, schema: {type: string}}]
+      requestBody: *google
+      responses: *objects
+    delete:
+      operationId: deleteTool
+      summary: Dialogflow DeleteTool, for admins
+      parameters: &force [{name: force, in: query, schema: {type: boolean}}]
+      responses: *objects
+  /v3beta1/{parent}/tools/{tool}/versions:
+    parameters: *tool
+    get: {operationId: listToolVersions, summary: "Dialogflow ListToolVersions, for admins", parameters: *paging, responses: *objects}
+    post: {operationId: createToolVersion, summary: "Dialogflow CreateToolVersion, for admins", requestBody: *google, responses: *objects}
+  /v3beta1/{parent}/tools/{tool}/versions/{version}:
+    parameters: &version
+      - $ref: "#/components/parameters/parent"
+      - $ref: "#/components/parameters/tool"
+      - {name: version, in: path, required: true, schema: {type: string}}
+    get: {operationId: getToolVersion, summary: "Dialogflow GetToolVersion, for admins", responses: *objects}
+    delete: {operationId: deleteToolVersion, summary: "Dialogflow DeleteToolVersion, for admins", parameters: *force, responses: *objects}
+  /v3beta1/{parent}/tools/{tool}/versions/{version}:restore:
+    parameters: *version
+    post: {operationId: restoreToolVersion, summary: "Dialogflow RestoreToolVersion, for admins", requestBody: *google, responses: *objects}
+  /v3beta1/projects/{project}/locations/{location}/operations/{operation}:
+    get:
+      operationId: getOperation
+      summary: Fetch an export's operation, for admins
+      parameters:
+        - {name: project, in: path, required: true, schema: {type: string}}
+        - {name: location, in: path, required: true, schema: {type: string}}
+        - {name: operation, in: path, required: true, schema: {type: string}}
+      responses: *objects
+
+  /.well-known/oauth-protected-resource:
+    get: {operationId: resourceMetadata, summary: "Name the OIDC callers' issuers (RFC 9728)", security: [], responses: *objects}
+  /healthz:
+    get:
+      operationId: health
+      summary: Say that the process runs
+      security: []
+      responses: {"200": &text {description: Success, content: {text/plain: {schema: {type: string}}}}}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Say whether the gateway takes calls
+      security: []
+      responses: {"200": *text, "503": {description: It is draining}}
+  /metrics:
+    get: {operationId: metrics, summary: Give the metrics in Prometheus form, security: [], responses: {"200": *text}}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: "A caller's static token or OIDC ID token, where the settings list callers"}
+  parameters:
+    app: {name: app, in: path, required: true, x-multi-segment: true, schema: {type: string, pattern: "^projects/[^/]+/locations/[^/]+/apps/[^/]+$"}}
+    parent: {name: parent, in: path, required: true, x-multi-segment: true, schema: {type: string, pattern: "^projects/[^/]+/locations/[^/]+/agents/[^/]+$"}}
+    tool: {name: tool, in: path, required: true, description: The tool's id, schema: {type: string}}
+    pageSize: {name: pageSize, in: query, schema: {type: integer, minimum: 0}}
+    pageToken: {name: pageToken, in: query, schema: {type: string}}
+  requestBodies:
+    Google:
+      description: The body that Google's REST reference gives for this method
+      required: true
+      content: {application/json: {schema: {type: object}}}
+    JSONRPC:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [jsonrpc, method]
+            properties: {jsonrpc: {const: "2.0"}, id: {type: [string, integer]}, method: {type: string}, params: {type: object}}
+  responses:
+    Result:
+      description: The call's outcome. After a 502 or 503 the upstream did not get the call.
+      headers:
+        Toolgw-Trace-Id: {required: true, schema: {type: string}}
+        Retry-After: {schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/ToolCallResult"}}}
+    Failure:
+      description: A failure
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Session:
+      type: object
+      properties: {id: {type: string}, params: {type: object}, payload: {type: object}}
+      additionalProperties: false
+    ToolCall:
+      type: object
+      properties:
+        tool: {type: string, description: "A display name or id under the default parents, or a full resource name"}
+        action: {type: string, description: May be left out where the tool has one}
+        function: {type: string, description: Replaces tool and action}
+        inputParameters: {type: object}
+        session: {$ref: "#/components/schemas/Session"}
+        agent: {type: string, description: "Holds the call to this agent's tools, and runs its callbacks"}
+        callId: {type: string, description: The model's id for the call}
+      additionalProperties: false
+    ToolCallResult:
+      type: object
+      properties:
+        tool: {type: string}
+        action: {type: string}
+        outputParameters: {type: object, description: "The upstream's body under its status, unless a callback replaced it"}
+        toolCall: {$ref: "#/components/schemas/ToolCall", description: "The checked call of a function tool, for the client to run"}
+        session: {$ref: "#/components/schemas/Session", description: The variables that callbacks set}
+        error: {$ref: "#/components/schemas/Error"}
+    Error:
+      type: object
+      required: [message]
+      properties:
+        code: {type: integer}
+        status: {type: string}
+        reason:
+          enum: [BAD_REQUEST, INVALID_INPUT, MISSING_SESSION_VALUE, NOT_CONFIGURED, UNAUTHENTICATED, PERMISSION_DENIED, EGRESS_DENIED,
+            NOT_FOUND, TOO_LARGE, UNSUPPORTED, RATE_LIMITED, CREDENTIALS_UNAVAILABLE, UPSTREAM_UNREACHABLE, CALLBACK_FAILED, CIRCUIT_OPEN,
+            OVERLOADED, UPSTREAM_ERROR, UPSTREAM_BROKEN, RESPONSE_TOO_LARGE, RESULT_FAILED, UPSTREAM_TIMEOUT, INTERNAL]
+        message: {type: string}
+        traceId: {type: string}
+        violations:
+          type: array
+          items: {type: object, properties: {field: {type: string, format: json-pointer}, description: {type: string}}}
+        upstream: {type: object, properties: {status: {type: integer}, body: {}}}

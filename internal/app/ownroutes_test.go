@@ -1,0 +1,79 @@
+package app_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"path/filepath"
+	"testing"
+
+	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/testkit"
+	"github.com/toolgw/toolgw/internal/testkit/testgw"
+)
+
+// One gateway serves docs/openapi.yaml as a tool whose upstream is another.
+func TestTheDocumentOfOurOwnRoutesIsTrue(t *testing.T) {
+	const adminToken = "admin-token-0123456789"
+	options := ordersOptions(testkit.NewUpstream(t, nil).URL, "")
+	options.Files["locate.yaml"] = "{displayName: locate, description: Finds., functionSpec: {}}"
+	options.Settings = `callers: [{name: ci, oidc: {issuer: "` + testkit.NewIssuer(t).URL + `", audience: toolgw, claims: {sub: ci}}}]`
+	options.Configure = func(c *app.Config) { c.AdminToken, c.Store = adminToken, filepath.Join(t.TempDir(), "tools.db") }
+	inner := testgw.Start(t, options)
+	outer := testgw.Start(t, testgw.Options{
+		Settings:  "tools: {openapi: {baseUrl: '" + inner.URL + "', authentication: {bearerTokenConfig: {token: " + adminToken + "}}}}",
+		Configure: func(c *app.Config) { c.Paths = []string{"../../docs/openapi.yaml"} },
+	})
+	if warnings := outer.App.Status().Warnings; len(warnings) > 0 {
+		t.Errorf("the document has warnings: %v", warnings)
+	}
+
+	called := map[string]bool{}
+	// call gives the last segment of the name in the answer.
+	call := func(action, members string) string {
+		t.Helper()
+		called[action] = true
+		reply := outer.Call(fmt.Sprintf(`{"tool":"openapi","action":%q,"inputParameters":{%s}}`, action, members))
+		wantOK(t, reply)
+		var output map[string]struct{ Name string }
+		_ = json.Unmarshal(reply.Output, &output) // some answers are text
+		return path.Base(output["200"].Name)
+	}
+	parents := inner.App.Parents()
+	for _, action := range []string{"health", "readiness", "metrics", "resourceMetadata"} {
+		call(action, "")
+	}
+	call("call", `"requestBody":`+createCall)
+	call("callResult", `"requestBody":{"tool":"locate","outputParameters":{}}`)
+	call("listFunctions", `"format":"gemini","q":"orders"`)
+	call("mcp", `"mode":"search","requestBody":`+overMCP("tools/list", "{}"))
+	call("mcpWithin", `"name":"`+parents.Parent+`","requestBody":`+overMCP("tools/list", "{}"))
+
+	inApp := `"app":"` + parents.App + `",`
+	toolset := `"requestBody":{"toolsetTool":{"toolset":"` + parents.App + `/toolsets/orders","toolId":"list"}}`
+	call("executeTool", inApp+toolset)
+	call("retrieveToolSchema", inApp+toolset)
+	call("retrieveTools", inApp+`"toolset":"orders","requestBody":{}`)
+	call("listAgents", inApp+`"pageSize":5`)
+
+	inParent := `"parent":"` + parents.Parent + `"`
+	call("listTools", inParent)
+	id := call("createTool", inParent+`,"requestBody":{"displayName":"made","description":"Made.","functionSpec":{}}`)
+	tool := inParent + `,"tool":"` + id + `"`
+	call("getTool", tool)
+	call("updateTool", tool+`,"updateMask":"description","requestBody":{"description":"Changed."}`)
+	version := tool + `,"version":"` + call("createToolVersion", tool+`,"requestBody":{"displayName":"v1"}`) + `"`
+	call("listToolVersions", tool)
+	call("getToolVersion", version)
+	call("restoreToolVersion", version+`,"requestBody":{}`)
+	call("deleteToolVersion", version)
+	operation := call("exportTools", inParent+`,"requestBody":{"tools":["`+parents.Parent+`/tools/`+id+`"],"toolsContentInline":true}`)
+	call("getOperation", `"project":"local","location":"global","operation":"`+operation+`"`)
+	call("deleteTool", tool+`,"force":true`)
+
+	for _, action := range outer.App.Pipeline.Catalog().Tool("openapi").Actions() {
+		if !called[action.Name] {
+			t.Errorf("%s was not tried", action.Name)
+		}
+	}
+}
