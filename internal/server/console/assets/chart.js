@@ -3,10 +3,23 @@ import { clock } from "./format.js";
 
 const [height, top, bottom, right] = [168, 8, 22, 6];
 
-/** Gives the least of 1, 2, 4, 6, 8, 10, 20, ... that holds value, so that its half is round too. */
-function ceiling(value) {
-  const power = 10 ** Math.floor(Math.log10(value));
-  return power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= value * 0.999);
+// A scale takes the values to draw, and gives the axis's ticks and each value's share of its height.
+
+/** Ends at no less than least, on a number whose half is round too. */
+export const linear = (least) => (values) => {
+  const highest = Math.max(least, ...values);
+  const power = 10 ** Math.floor(Math.log10(highest));
+  const most = power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= highest * 0.999);
+  return { ticks: [0, most / 2, most], share: (value) => value / most };
+};
+
+/** Keeps a median of a millisecond readable beside a tail of seconds. */
+export function logarithmic(values) {
+  const exponent = (value) => Math.log10(Math.max(value, 0.01));
+  const exponents = (values.length ? values : [1, 100]).map(exponent);
+  const low = Math.floor(Math.min(...exponents));
+  const high = Math.max(low + 1, Math.ceil(Math.max(...exponents)));
+  return { ticks: Array.from({ length: high - low + 1 }, (_, i) => 10 ** (low + i)), share: (value) => (exponent(value) - low) / (high - low) };
 }
 
 /** Splits points into runs without gaps. */
@@ -22,11 +35,8 @@ function runs(points) {
 // The empty last segment makes a run of one point a dot.
 const trace = (run) => `M${run.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join("L")}h0`;
 
-/**
- * Makes a chart over time. Each line is {label, tone, value(step)}, where value gives
- * undefined for a gap. least is the lowest that the axis ends at.
- */
-export function chart({ title, lines, format, least }) {
+/** Makes a chart over time. Each line is {label, tone, value(step)}, where value gives undefined for a gap. */
+export function chart({ title, lines, format, scale }) {
   const [readout, when] = [h("div.readout"), h("span.soft")];
   const plot = h("div.plot", { tabindex: 0, role: "img", "aria-label": `${title} over time. The arrow keys read out each step.` });
   let shown, pointed, timeAt;
@@ -42,11 +52,10 @@ export function chart({ title, lines, format, least }) {
   function draw() {
     if (!shown) return;
     const { steps, from, to } = shown;
-    const most = ceiling(Math.max(least, ...lines.flatMap(({ value }) => steps.map((step) => value(step) ?? 0))));
-    const ticks = [0, most / 2, most];
-    const [width, left] = [plot.clientWidth, 10 + 6.5 * Math.max(...ticks.map((tick) => format(tick).length))];
+    const { ticks, share } = scale(lines.flatMap(({ value }) => steps.flatMap((step) => value(step) ?? [])));
+    const [width, left] = [plot.clientWidth, 16 + 6 * Math.max(...ticks.map((tick) => format(tick).length))];
     const x = (time) => left + ((time - from) / (to - from)) * (width - left - right);
-    const y = (value) => top + (1 - value / most) * (height - top - bottom);
+    const y = (value) => top + (1 - share(value)) * (height - top - bottom);
     timeAt = (offset) => from + ((offset - left) / (width - left - right)) * (to - from);
     fill(plot, svg("svg", { width, height, "aria-hidden": "true" },
       ticks.map((tick) => [
@@ -57,10 +66,10 @@ export function chart({ title, lines, format, least }) {
         svg("text", { x: x(time), y: height - 4, "text-anchor": anchor }, clock(time))),
       lines.toReversed().map(({ tone, value }) =>
         runs(steps.map((step) => value(step) !== undefined && [x(step.time), y(value(step))])).map((run) => [
-          lines.length === 1 && svg(`path.area.${tone}`, { d: `${trace(run)}V${y(0)}H${run[0][0]}z` }),
+          lines.length === 1 && svg(`path.area.${tone}`, { d: `${trace(run)}V${height - bottom}H${run[0][0]}z` }),
           svg(`path.line.${tone}`, { d: trace(run) }),
         ])),
-      steps[pointed] && svg("line.cursor", { x1: x(steps[pointed].time), x2: x(steps[pointed].time), y1: top, y2: y(0) })));
+      steps[pointed] && svg("line.cursor", { x1: x(steps[pointed].time), x2: x(steps[pointed].time), y1: top, y2: height - bottom })));
     read();
   }
 

@@ -39,7 +39,8 @@ export function fill(element, ...children) {
 
 /**
  * Is fill for live content: it changes only what differs, so that focus, selection
- * and open details survive a refresh. The new children must have no listeners.
+ * and open details survive a refresh. An element with a data-id keeps to that id
+ * as others come and go. The new children must have no listeners.
  */
 export function patch(element, ...children) {
   morph(element, h("div", children));
@@ -47,9 +48,11 @@ export function patch(element, ...children) {
 
 function morph(element, model) {
   const wanted = [...model.childNodes];
+  const ids = new Set(wanted.map((node) => node.dataset?.id));
+  for (const old of [...element.children]) if (old.dataset.id && !ids.has(old.dataset.id)) old.remove();
   wanted.forEach((node, i) => {
     const old = element.childNodes[i];
-    if (!old) element.append(node);
+    if (!old || old.dataset?.id !== node.dataset?.id) element.insertBefore(node, old ?? null);
     else if (old.nodeName !== node.nodeName) old.replaceWith(node);
     else if (old.nodeType === Node.TEXT_NODE) {
       if (old.data !== node.data) old.data = node.data;

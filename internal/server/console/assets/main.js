@@ -57,7 +57,7 @@ async function route() {
     return;
   }
   nav.hidden = signOut.hidden = false;
-  who.textContent = `${gateway.admin} · ${gateway.version}`;
+  who.textContent = `${gateway.admin} · version ${gateway.version}`;
 
   const [, named, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
   const name = pages.has(named) ? named : "overview";

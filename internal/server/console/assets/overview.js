@@ -1,5 +1,5 @@
 import { data, latest, link, poll } from "./api.js";
-import { chart, sparkline } from "./chart.js";
+import { chart, linear, logarithmic, sparkline } from "./chart.js";
 import { fill, h, patch } from "./dom.js";
 import { clock, count, counted, duration, fromNow, percent, rate } from "./format.js";
 import { badge, breaker, callName, card, credential, empty, noTools, notice, outcome } from "./parts.js";
@@ -11,11 +11,11 @@ const errorRate = ifCalled((step) => step.failures / step.calls);
 
 export function overviewPage(page, _gateway, lifetime) {
   const charts = [
-    chart({ title: "Traffic", format: rate, least: 1, lines: [{ label: "calls a second", tone: "accent", value: (step) => step.perSecond }] }),
-    chart({ title: "Error rate", format: percent, least: 0.1, lines: [{ label: "of calls failed", tone: "bad", value: errorRate }] }),
+    chart({ title: "Traffic", format: rate, scale: linear(1), lines: [{ label: "calls a second", tone: "accent", value: (step) => step.perSecond }] }),
+    chart({ title: "Error rate", format: percent, scale: linear(0.1), lines: [{ label: "of calls failed", tone: "bad", value: errorRate }] }),
     chart({
-      title: "Latency", format: duration, least: 1,
-      lines: [["p50", "good"], ["p95", "accent"], ["p99", "violet"]].map(([label, tone]) => ({ label, tone, value: ifCalled((step) => step[label]) })),
+      title: "Latency", format: duration, scale: logarithmic,
+      lines: [["p50", "good"], ["p95", "accent"], ["p99", "amber"]].map(([label, tone]) => ({ label, tone, value: ifCalled((step) => step[label]) })),
     }),
   ];
   const [summary, range, trouble, alerts, rest] = [h("p.soft"), h("nav.segments", { "aria-label": "Window" }), h("div.stack"), h("div.stack"), h("div.stack")];
@@ -86,7 +86,7 @@ function toolsCard({ tools, toolCount, windowMs }) {
       h("span.pair", breaker(health), health.inFlight > 0 && h("span.soft.wide", `${count(health.inFlight)} in flight`)),
       credential(health),
     ];
-    return h("tr", cells.map((cell, i) => h(`td.${columns[i][0]}`, cell)));
+    return h("tr", { "data-id": name }, cells.map((cell, i) => h(`td.${columns[i][0]}`, cell)));
   };
   return card("Tools", h("a", { href: link("tools") }, toolCount > tools.length ? `The first ${tools.length} of ${count(toolCount)}` : counted(toolCount, "tool")),
     h("div.scroll", h("table.tool-table", h("thead", h("tr", columns.map(([style, label]) => h(`th.${style}`, { scope: "col" }, label)))), h("tbody", tools.map(row)))));

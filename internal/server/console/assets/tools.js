@@ -48,7 +48,9 @@ export function toolsPage(page, _gateway, lifetime) {
     fill(detail, target.action
       ? actionDetail(await data("action", { ...target, format }, { signal }), target)
       : toolDetail(await data("tool", target, { signal })));
-    if (moveFocus) detail.focus();
+    if (!moveFocus) return;
+    detail.focus({ preventScroll: true });
+    detail.firstChild.scrollIntoView({ block: "nearest" });
   });
 
   function actionDetail(action, target) {

@@ -36,7 +36,7 @@ export function tryPage(page, gateway, lifetime) {
   const body = h("div.halves",
     h("div.stack", form, card("Command line", copyButton("Copy as curl", command), h("div.body", command, commandNote))),
     h("div.stack", card("Request to the upstream", h("span.soft", "Credentials are masked"), request), card("Reply", status, reply)));
-  fill(page, h("header.title", h("div", h("h1", "Try it"), h("p.soft", `Call an action as an agent would, as the caller ${gateway.admin}.`))), body);
+  fill(page, h("header.title", h("div", h("h1", "Try it"), h("p.soft", "Call an action as an agent would, with your own token."))), body);
 
   const draftKey = () => link("try", { tool: action.tool, action: action.name });
 

@@ -1,0 +1,139 @@
+package console
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+	"pgregory.net/rapid"
+
+	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/internal/pipeline"
+	"github.com/toolgw/toolgw/internal/telemetry"
+)
+
+func TestARareFailureOutlastsFloods(t *testing.T) {
+	r := newRecent()
+	rare := &entry{kind: kind{"crm", "bot", connectors.UpstreamTimeout}}
+	r.add(rare)
+	payload := strings.Repeat("x", 16<<10)
+	for i := range 20_000 {
+		r.add(&entry{kind: kind{fmt.Sprint("tool", i%300), "bot", ""}, input: payload})
+		r.add(&entry{kind: kind{"crm", "bot", connectors.RateLimited}, input: payload})
+	}
+	if r.find(rare.id) != rare {
+		t.Error("the rare failure is gone")
+	}
+}
+
+func TestAListedCallStillOpens(t *testing.T) {
+	r := newRecent()
+	listed, unlisted := &entry{}, &entry{}
+	r.add(listed)
+	r.noteListed(r.all())
+	r.add(unlisted)
+	for range keptSuccesses {
+		r.add(&entry{})
+	}
+	if r.find(listed.id) != listed || r.find(unlisted.id) != nil {
+		t.Errorf("found the listed call: %v, the other: %v", r.find(listed.id) != nil, r.find(unlisted.id) != nil)
+	}
+}
+
+func TestRecentStaysWithinItsBounds(t *testing.T) {
+	payload := strings.Repeat("x", 32<<10)
+	rapid.Check(t, func(t *rapid.T) {
+		r := newRecent()
+		tools, size := rapid.IntRange(1, 400).Draw(t, "tools"), rapid.IntRange(0, len(payload)).Draw(t, "size")
+		failEvery := rapid.IntRange(1, 7).Draw(t, "failEvery")
+		for i := range rapid.IntRange(1, 1000).Draw(t, "calls") {
+			e := &entry{kind: kind{tool: fmt.Sprint(i % tools)}, input: payload[:size]}
+			if i%failEvery == 0 {
+				e.reason = connectors.UpstreamError
+			}
+			if r.add(e); r.bytes > keptBytes {
+				t.Fatalf("%d bytes are kept", r.bytes)
+			}
+		}
+		counted := 0
+		for _, e := range r.all() {
+			counted += e.size()
+		}
+		if counted != r.bytes || counted == 0 {
+			t.Fatalf("the entries have %d bytes, the count says %d", counted, r.bytes)
+		}
+		for k, q := range r.queues {
+			if len(q.entries) == 0 || len(q.entries) > keptFailures || k.reason == "" && len(q.entries) > keptSuccesses {
+				t.Fatalf("%v has %d entries", k, len(q.entries))
+			}
+		}
+	})
+}
+
+// signalled gives a function that leaves the signals of a call with one attempt.
+func signalled(t testing.TB, recorded bool) func(tool string, reason connectors.Reason) {
+	signals, err := telemetry.New(t.Context(), telemetry.Config{Logger: slog.New(slog.DiscardHandler), Offline: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if recorded {
+		New(Config{Pipeline: &pipeline.Pipeline{Telemetry: signals}, Authenticated: adminsOnly}).Record()
+	}
+	return func(tool string, reason connectors.Reason) {
+		call := &telemetry.Call{Tool: tool, Action: "createOrder", Function: "orders_createOrder", Caller: "bot", Reason: reason}
+		ctx := signals.Start(t.Context(), call)
+		_, attempt := signals.Tracer.Start(ctx, "POST /orders")
+		attempt.SetAttributes(attribute.String("http.request.method", "POST"), attribute.String("server.address", "orders.test"),
+			attribute.Int("server.port", 443), attribute.String("url.full", "https://orders.test/"+tool),
+			attribute.String("url.template", "/orders"), attribute.Int("http.response.status_code", 200))
+		attempt.End()
+		signals.End(ctx, call)
+	}
+}
+
+func toolNames(count int) (names []string) {
+	for i := range count {
+		names = append(names, fmt.Sprint("tool", i))
+	}
+	return names
+}
+
+// The sizes of an entry and a span are estimates, which the heap must bear out.
+func TestTheHeapAgreesWithTheBound(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	growth := func(recorded bool) int64 {
+		call, tools := signalled(t, recorded), toolNames(20)
+		before := heap()
+		for i := range 8000 {
+			call(tools[i%len(tools)], connectors.UpstreamError)
+		}
+		defer runtime.KeepAlive(call)
+		return heap() - before
+	}
+	if kept := growth(true) - growth(false); kept < keptBytes/4 || kept > keptBytes*5/4 {
+		t.Errorf("recording keeps %d bytes, for a bound of %d", kept, keptBytes)
+	}
+}
+
+// BenchmarkRecord's cases differ by what the console adds to a call.
+func BenchmarkRecord(b *testing.B) {
+	for _, tools := range [][]string{toolNames(1), toolNames(200)} {
+		for _, recorded := range []bool{false, true} {
+			b.Run(fmt.Sprintf("tools=%d/recorded=%v", len(tools), recorded), func(b *testing.B) {
+				call := signalled(b, recorded)
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					call(tools[i%len(tools)], "")
+				}
+			})
+		}
+	}
+}
