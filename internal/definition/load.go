@@ -170,6 +170,9 @@ func (l *loader) loadFile(f file, named bool) bool {
 	found, err := l.definitions(f)
 	if err == nil && !found && named {
 		err = errNoDefinition
+		if info, statErr := os.Stat(f.String()); statErr == nil && info.Size() == 0 {
+			err = errors.New("is not a definition: the file is empty")
+		}
 	}
 	if err != nil {
 		l.broken[identity] = true

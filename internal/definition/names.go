@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/toolgw/toolgw/internal/fields"
 )
@@ -52,6 +53,8 @@ func fullName(v fields.Value, name, short, collection string, form *regexp.Regex
 func requireDisplayName(v fields.Value, displayName string) {
 	if field := v.Get("displayName"); strings.TrimSpace(displayName) == "" && (!field.IsSet() || field.Kind() == '"') {
 		field.Errorf("is required")
+	} else if strings.ContainsFunc(displayName, unicode.IsControl) {
+		field.Errorf("must not hold a line break or another control character")
 	}
 }
 

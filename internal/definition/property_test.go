@@ -23,7 +23,7 @@ var text = rapid.OneOf(
 
 var tools = rapid.Custom(func(t *rapid.T) *cxpb.Tool {
 	draw := func() string { return text.Draw(t, "text") }
-	tool := &cxpb.Tool{Name: DefaultParent + "/tools/t", DisplayName: "t" + draw(), Description: draw(), ToolType: cxpb.Tool_CUSTOMIZED_TOOL}
+	tool := &cxpb.Tool{Name: DefaultParent + "/tools/t", DisplayName: "t", Description: draw(), ToolType: cxpb.Tool_CUSTOMIZED_TOOL}
 	if rapid.Bool().Draw(t, "function") {
 		schema, _ := structpb.NewStruct(map[string]any{"snake_key": []any{draw(), rapid.Float64Range(-1e30, 1e30).Draw(t, "number"), nil, true}, "x" + draw(): draw()})
 		tool.Specification = &cxpb.Tool_FunctionSpec{FunctionSpec: &cxpb.Tool_FunctionTool{InputSchema: schema}}
@@ -53,7 +53,7 @@ func TestJSONAndYAMLLoadAlike(t *testing.T) {
 			"t.json": string(asJSON), "t.yaml": string(asYAML), "windows.yaml": "\ufeff" + strings.ReplaceAll(string(asYAML), "\n", "\r\n"),
 		} {
 			set := load(testkit.WriteFile(t, dir, name, content))
-			equal(t, content, wantTools(t, set, want.GetDisplayName())[want.GetDisplayName()].Resource, want)
+			equal(t, content, wantTools(t, set, "t")["t"].Resource, want)
 		}
 	}
 }

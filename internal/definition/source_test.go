@@ -59,6 +59,7 @@ func TestOtherFilesArePassedOverUnlessNamed(t *testing.T) {
 	set := load(dir)
 	wantTools(t, set)
 	wantProblems(t, set.Warnings)
+	wantProblems(t, load(filepath.Join(dir, "empty.yaml")).Errors, "the file is empty")
 	for name := range others {
 		wantProblems(t, load(dir, filepath.Join(dir, name)).Errors, name+": is not a definition")
 	}

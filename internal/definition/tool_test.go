@@ -146,6 +146,7 @@ func TestErrorsNameTheFieldAndQuoteNoValue(t *testing.T) {
 		head + "functionSpec: {}":                                                    "functionSpec: cannot be given together with openApiSpec",
 		head + "name: tools/ZZZ":                                                     "name: must be an id with no slash",
 		head + "---\ndisplayNam: b\nopenApi: {}":                                     "document 2: is not a definition",
+		"functionSpec: {}\ndisplayName: >\n  a\n":                                    "displayName: must not hold a line break",
 		"functionSpec: {}":                                                           "displayName: is required",
 		"displayName: a\nfunctionSpec: {inputSchema: ZZZ}":                           "inputSchema: must be an object, not a string",
 		"displayName: a\nopenapiSpec: {schemaFile: api.yaml}":                        "a tool needs one of openApiSpec",

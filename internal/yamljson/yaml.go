@@ -64,8 +64,11 @@ func leastNodes(text []byte) int {
 }
 
 var (
-	quotedCharacter = regexp.MustCompile(`'.' that| \(value: \d+\)`)
-	controlByte     = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f]`)
+	quotedCharacter   = regexp.MustCompile(`'.' that| \(value: \d+\)`)
+	commentBeforeJSON = regexp.MustCompile(`^(//|/\*\W*\s)`)
+	// Text copied from a web page has them in its indentation and after its keys.
+	noBreakSpace = regexp.MustCompile(`(?m)^[ -]*(\S+:)?\x{A0}`)
+	controlByte  = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f]`)
 )
 
 func yamlError(text []byte, err error) error {
@@ -74,7 +77,12 @@ func yamlError(text []byte, err error) error {
 		return errors.New("not valid YAML")
 	}
 	line, cause := failure.Mark.Line, failure.Message
+	start := bytes.TrimLeft(text, jsonSpace)
 	switch {
+	case bytes.HasPrefix(start, []byte("```")):
+		return fmt.Errorf("line %d: not JSON or YAML: remove the ``` lines of the Markdown fence", lineAt(text, len(text)-len(start)))
+	case commentBeforeJSON.Match(start):
+		return fmt.Errorf("line %d: %w", lineAt(text, len(text)-len(start)), errComment)
 	case strings.HasPrefix(cause, "exceeded max depth"):
 		return errTooDeep
 	case strings.HasPrefix(cause, "unknown anchor"):
@@ -89,6 +97,9 @@ func yamlError(text []byte, err error) error {
 	cause = quotedCharacter.ReplaceAllString(cause, "")
 	if start := failure.ContextMark.Line; start > 0 && start != line {
 		cause += fmt.Sprintf(" (%s that starts on line %d)", failure.ContextMsg, start)
+	}
+	if at := noBreakSpace.FindIndex(text); at != nil {
+		cause += fmt.Sprintf("; line %d has a no-break space where YAML needs a plain one", lineAt(text, at[0]))
 	}
 	if line == 0 {
 		return errors.New("not valid YAML: " + cause)

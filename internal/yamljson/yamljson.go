@@ -17,10 +17,11 @@ import (
 // MaxBytes bounds a file, and its text once aliases are expanded.
 const MaxBytes = 32 << 20
 
-const (
-	maxNodes = 5_000_000
-	maxDepth = 1000
-)
+const maxDepth = 1000
+
+// maxNodes is a variable for the tests, which would take minutes to reach it
+// under the race detector.
+var maxNodes = 5_000_000
 
 // limitError says that the input is too large, whichever syntax it has.
 type limitError string

@@ -80,6 +80,9 @@ func TestErrorsHaveTheLineAndNoValue(t *testing.T) {
 		"{\"a\": 1,\n// ZZZ\n\"b\": 2}":      "line 2: not valid JSON: it has no comments",
 		"{\n/* ZZZ */ \"b\": 2}":             "line 2: not valid JSON: it has no comments",
 		"{\"a\": 1 // ZZZ\n}":                "line 1: not valid JSON: it has no comments",
+		"// ZZZ\n{\n\"b\": 2}":               "line 1: not valid JSON: it has no comments",
+		"\n```yaml\na: ZZZ\n```":             "line 2: not JSON or YAML: remove the ``` lines",
+		"a: 1\nb:\u00a0ZZZ\nc: 1":            "line 2 has a no-break space",
 		"a: 1\nb: *ZZZ":                      "line 2: not valid YAML: an alias has no anchor",
 		"a: 1\nb: ZZZ: c":                    "line 2: not valid YAML: mapping values",
 		"a:\n\tb: ZZZ":                       "line 2: not valid YAML: found character that cannot start any token; indent with spaces",
@@ -99,7 +102,17 @@ func TestErrorsHaveTheLineAndNoValue(t *testing.T) {
 	}
 }
 
+func lowerMaxNodes(t *testing.T) {
+	actual := maxNodes
+	maxNodes = 50_000
+	t.Cleanup(func() { maxNodes = actual })
+}
+
 func TestLimits(t *testing.T) {
+	if _, err := Convert([]byte(strings.Repeat("- 1\n", 5_000_001))); !errors.Is(err, errTooManyNodes) {
+		t.Errorf("5 million nodes: got %v", err)
+	}
+	lowerMaxNodes(t)
 	doubling := func(first, format string) string {
 		text := "a0: &a0 " + first + "\n"
 		for i := 1; i < 40; i++ {
@@ -116,9 +129,8 @@ func TestLimits(t *testing.T) {
 		"merged nodes":   {doubling("{k: v}", "{<<: [*a%[2]d, *a%[2]d]}"), errTooManyNodes},
 		"aliased bytes":  {doubling(strings.Repeat("x", 1<<20), "[*a%[2]d, *a%[2]d]"), errExpands},
 		"JSON nodes":     {"[" + strings.Repeat("1,", maxNodes) + "1]", errTooManyNodes},
-		"YAML nodes":     {strings.Repeat("- 1\n", maxNodes+1), errTooManyNodes},
 		"JSON depth":     {strings.Repeat("[", 1<<20), errTooDeep},
-		"YAML depth":     {"a: " + strings.Repeat("[", 1<<20), errTooDeep},
+		"YAML depth":     {"a: " + strings.Repeat("[", 20_000), errTooDeep},
 		"alias in self":  {"&a [*a]", errTooDeep},
 		"merged to self": {"&a {<<: *a}", errTooDeep},
 	} {
@@ -129,6 +141,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestAFileOfTooManyNodesNeverReachesTheParser(t *testing.T) {
+	lowerMaxNodes(t)
 	for unit, nodes := range map[string]int{"- a: 1\n": 3, "- - 1\n": 2, "a: 1\n": 2, "[1],": 2, "- [1,2]\n": 3} {
 		text := []byte(strings.Repeat(unit, maxNodes/nodes+1))
 		if got := leastNodes(text); got != (maxNodes/nodes+1)*nodes {
