@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -218,6 +219,20 @@ func TestBodiesInMemoryAreBounded(t *testing.T) {
 	first.Wait()
 	testkit.Eventually(t, "the bytes are given back", func() bool { return g.App.Pipeline.Budget.Used() == 0 })
 	wantOK(t, g.Call(large))
+}
+
+func TestLargeInputsDoNotWaitForEachOthersUpstreams(t *testing.T) {
+	release := make(chan struct{})
+	g, upstream := serveOrders(t, stall(release), "")
+	large, count := strings.Replace(createCall, `"A"`, quoted(strings.Repeat("A", 100<<10)), 1), runtime.GOMAXPROCS(0)+1
+	var calls sync.WaitGroup
+	for range count {
+		wantFailure(t, g.Call(strings.Replace(large, "storeId", "store", 1)), connectors.InvalidInput)
+		calls.Go(func() { wantOK(t, g.Call(large)) })
+	}
+	awaitRequests(t, upstream, count)
+	close(release)
+	calls.Wait()
 }
 
 func TestAPanicFailsItsCallAlone(t *testing.T) {

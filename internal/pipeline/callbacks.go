@@ -33,7 +33,10 @@ func (c *call) runBeforeCallbacks(ctx context.Context) error {
 		return nil
 	}
 	// Python would hide a repeated member, and choke on a huge number.
-	if _, err := schema.Decode(c.Input); err != nil {
+	if err := inLane(ctx, c.Input, func() error {
+		_, err := schema.Decode(c.Input)
+		return err
+	}); err != nil {
 		return err
 	}
 	return c.runCallbacks(ctx, agent.Before, c.pipeline.Callbacks.Before, connectors.CallbackFailed)

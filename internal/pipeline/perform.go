@@ -49,7 +49,7 @@ func (c *call) admitted(ctx context.Context, work func(context.Context) error) e
 }
 
 func (c *call) handToClient(ctx context.Context) error {
-	if err := c.action.CheckInput(ctx, nil, c.Input); err != nil {
+	if err := inLane(ctx, c.Input, func() error { return c.action.CheckInput(ctx, nil, c.Input) }); err != nil {
 		return err
 	}
 	c.reply.ToolCall = &connectors.Call{Tool: c.reply.Tool, Action: c.action.Name, Input: c.Input}
@@ -65,6 +65,14 @@ func (c *call) send(ctx context.Context) (response *connectors.Response, err err
 		}
 		defer func() { c.upstream = exchange.Finish(response != nil) }()
 		sender = exchange
+	}
+	if len(c.Input) >= largeInput {
+		leave, err := enterLane(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+		sender = leavingSender{sender, leave}
 	}
 	if !c.action.ValidatesInput {
 		if err := c.action.CheckInput(ctx, sender, c.Input); err != nil {
@@ -118,7 +126,7 @@ func (p *Pipeline) CallResult(ctx context.Context, request Request, output json.
 			return nil // the client's run failed, and there is nothing to check
 		}
 		return c.admitted(ctx, func(ctx context.Context) error {
-			if err := c.action.CheckOutput(ctx, output); err != nil {
+			if err := inLane(ctx, output, func() error { return c.action.CheckOutput(ctx, output) }); err != nil {
 				return err
 			}
 			c.reply.Output = output

@@ -57,7 +57,7 @@ type searchModeInput struct {
 func (c *call) searchModeInput(ctx context.Context) (input searchModeInput, err error) {
 	validators, err := searchModeValidators()
 	if err == nil {
-		err = validators[c.Function].Check(ctx, c.Input)
+		err = inLane(ctx, c.Input, func() error { return validators[c.Function].Check(ctx, c.Input) })
 	}
 	if err == nil {
 		err = jsonv2.Unmarshal(c.Input, &input)
