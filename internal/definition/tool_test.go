@@ -188,13 +188,13 @@ func TestOneRunReportsEveryError(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	set := files{
-		"a.yaml":   "displayName: a\ndescripton: d\nauthor: x\nfunctionSpec: {}",
+		"a.yaml":   "displayName: a\ndescrxption: d\nauthor: x\nfunctionSpec: {}",
 		"b.yaml":   "displayName: b\ntoolType: BUILTIN_TOOL\nopenApiSpec: {schemaFile: api.yaml}",
 		"c.yaml":   "tool: [" + functionTool("c") + "]",
 		"api.yaml": api,
 	}.load(t)
 	equal(t, "kind", wantTools(t, set, "a", "b")["b"].Unsupported, "built-in")
-	wantProblems(t, set.Warnings, `descripton: unknown field, which has no effect; did you mean "description"?`, "author: unknown field",
+	wantProblems(t, set.Warnings, `descrxption: unknown field, which has no effect; did you mean "description"?`, "author: unknown field",
 		`description: is missing from "a"`, "its calls answer UNSUPPORTED", "c.yaml: passed over, although it holds functionSpec")
 }
 
@@ -231,10 +231,10 @@ func TestCertificatesBecomeDER(t *testing.T) {
 }
 
 func TestParse(t *testing.T) {
-	resource, warnings, err := Parse([]byte(`{"tool_type": 1, "descripton": "d"}`))
+	resource, warnings, err := Parse([]byte(`{"tool_type": 1, "descrxption": "d"}`))
 	must(t, err)
 	equalMessage(t, resource, `{"toolType": "CUSTOMIZED_TOOL"}`)
-	equal(t, "warnings", warnings, []string{`descripton: unknown field, which has no effect; did you mean "description"?`})
+	equal(t, "warnings", warnings, []string{`descrxption: unknown field, which has no effect; did you mean "description"?`})
 
 	for body, want := range map[string]string{
 		`{"openApiSpec": {"schemaFile": "a"}}`:                             "cannot refer to a file",

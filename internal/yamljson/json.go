@@ -28,7 +28,7 @@ func splitJSON(text []byte) ([]span, error) {
 	decoder := lenientDecoder(text)
 	for nodes, from := 0, 0; ; {
 		token, err := decoder.ReadToken()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return values, nil
 		}
 		if err != nil {
