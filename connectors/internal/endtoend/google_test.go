@@ -70,16 +70,22 @@ func start(t *testing.T, options testgw.Options) *cloud {
 	t.Helper()
 	c := &cloud{services: map[string]*testkit.Upstream{}, changed: map[string]answer{}}
 	ca, endpoints := testkit.NewCA(t), google.Endpoints{}
+	// The documents are large, so they are read before any call's time runs. Integrations has none.
+	apis := map[string]http.Handler{"integrations/v2": c}
+	for _, api := range []string{"aiplatform/v1beta1", "connectors/v1", "connectors/v2", "discoveryengine/v1"} {
+		apis[api] = discovery.Check(t, api, c)
+	}
 	for _, service := range []string{"aiplatform", "connectors", "discoveryengine", "integrations"} {
 		c.services[service] = testkit.NewTLSUpstream(t, ca.ServerConfig("127.0.0.1"), func(w http.ResponseWriter, r *http.Request) {
 			if got := r.Header.Get("Authorization"); got != "Bearer "+testkit.AccessToken {
 				t.Errorf("%s got the credential %q, not the gateway's own", service, got)
 			}
-			if service == "integrations" {
-				c.ServeHTTP(w, r) // it has no discovery document
-				return
+			api := apis[path.Join(service, strings.Split(r.URL.Path, "/")[1])]
+			if api == nil {
+				t.Errorf("%s does not serve %s", service, r.URL.Path)
+				api = http.NotFoundHandler()
 			}
-			discovery.Check(t, path.Join(service, strings.Split(r.URL.Path, "/")[1]), c).ServeHTTP(w, r)
+			api.ServeHTTP(w, r)
 		})
 		endpoints[service] = c.services[service].URL
 	}
