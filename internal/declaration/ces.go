@@ -76,6 +76,10 @@ func (s *sketch) forCES() *cesSchema {
 			out.AnyOf = append(out.AnyOf, branch.forCES())
 		}
 	}
+	if out.Type == "" && out.Ref == "" && out.AnyOf == nil {
+		s.note("Must be null.")
+		out.Type, out.Description = "STRING", s.Description
+	}
 	return out
 }
 

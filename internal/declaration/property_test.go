@@ -31,7 +31,7 @@ func validator(t testing.TB, source []byte) *schema.Validator {
 }
 
 func TestVendorsTakeRandomSchemas(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(150) {
 		source := schematest.New(seed).Schema()
 		mustDeclare(t, string(source))
 		mustDeclare(t, wrapped(t, source))

@@ -15,7 +15,6 @@ import (
 	"cloud.google.com/go/ces/apiv1/cespb"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/toolgw/toolgw/internal/declaration"
@@ -231,10 +230,10 @@ func cesRefusal(text json.RawMessage) error {
 	}
 	for queue := []*cespb.Schema{&root}; len(queue) > 0; queue = queue[1:] {
 		s := queue[0]
-		switch onlyNull := proto.Equal(s, &cespb.Schema{Nullable: true, Description: s.Description, Title: s.Title, Default: s.Default}); {
+		switch {
 		case s.Ref != "" && root.Defs[strings.TrimPrefix(s.Ref, "#/defs/")] == nil:
 			return fmt.Errorf("%s is not defined", s.Ref)
-		case s.Ref == "" && s.AnyOf == nil && s.Type == cespb.Schema_TYPE_UNSPECIFIED && !onlyNull:
+		case s.Ref == "" && s.AnyOf == nil && s.Type == cespb.Schema_TYPE_UNSPECIFIED:
 			return fmt.Errorf("no type in %v", s)
 		case s.Type == cespb.Schema_ARRAY && s.Items == nil:
 			return fmt.Errorf("no items in %v", s)
