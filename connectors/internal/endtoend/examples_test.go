@@ -121,7 +121,9 @@ func TestGooglesErrorsReachTheCallerWithTheirCause(t *testing.T) {
 			reply := c.Call(body)
 			fails(t, reply, connectors.UpstreamError, message)
 			var failure struct {
-				Error struct{ Upstream struct{ Body json.RawMessage } }
+				Error struct {
+					Upstream struct{ Body json.RawMessage }
+				}
 			}
 			if err := json.Unmarshal([]byte(reply.Body), &failure); err != nil {
 				t.Fatal(err)

@@ -80,7 +80,7 @@ func TestABadCallIsRefusedAndRecorded(t *testing.T) {
 		"empty":             {``, connectors.BadRequest, `needs "tool"`},
 		"not JSON":          {`{` + good, connectors.BadRequest, "not valid JSON"},
 		"not an object":     {`[]`, connectors.BadRequest, "must be a JSON object"},
-		"a mistyped member": {`{` + good + `,"varaibles":{}}`, connectors.BadRequest, "varaibles"},
+		"a mistyped member": {`{` + good + `,"sessionVars":{}}`, connectors.BadRequest, "sessionVars"},
 		"both spellings":    {`{` + good + `,"toolset_tool":{}}`, connectors.BadRequest, "twice"},
 		"a repeated input":  {`{` + create + `,"args":{"requestBody":{"quantity":0,"quantity":1}}}`, connectors.BadRequest, "/args/requestBody/quantity"},
 		"args as text":      {`{` + create + `,"args":"{}"}`, connectors.BadRequest, "/args"},
