@@ -97,6 +97,7 @@ func assemble(ctx context.Context, config Config) (*App, error) {
 	if err := errors.Join(parentsErr, caErr); err != nil {
 		return nil, err
 	}
+	config.TransferTimeout = cmp.Or(config.TransferTimeout, TransferTimeout)
 	a := &App{config: config, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), Pipeline: &pipeline.Pipeline{}}
 	var err error
 	if a.ownServices, err = egress.Unguarded(tlsconf.Trust{System: true, CAs: systemCAs}); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"time"
 
 	"github.com/toolgw/toolgw/auth"
 	"github.com/toolgw/toolgw/internal/definition"
@@ -49,6 +50,8 @@ type Config struct {
 	Offline bool
 	// BudgetBytes bounds the bodies held at once; zero is the default.
 	BudgetBytes int64
+	// TransferTimeout replaces the constant of that name where it is not zero.
+	TransferTimeout time.Duration
 }
 
 var (

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/net/http2"
 
@@ -233,6 +234,40 @@ func TestLargeInputsDoNotWaitForEachOthersUpstreams(t *testing.T) {
 	awaitRequests(t, upstream, count)
 	close(release)
 	calls.Wait()
+}
+
+func TestSlowClientsAreCutOffAndSlowUpstreamsAreNot(t *testing.T) {
+	release := make(chan struct{})
+	upstream := testkit.NewUpstream(t, inTurn(stall(release), answering(200, "text/plain", strings.Repeat("x", 9<<20))))
+	options := ordersOptions(upstream.URL, "timeout: 1h")
+	options.Configure = func(c *app.Config) { c.TransferTimeout = time.Second }
+	g := testgw.Start(t, options)
+	var patient sync.WaitGroup
+	patient.Go(func() { wantOK(t, g.Call(listCall)) })
+	awaitRequests(t, upstream, 1)
+
+	send := func(text string) net.Conn {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(g.URL, "http://"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { conn.Close() })
+		fmt.Fprint(conn, text)
+		return conn
+	}
+	head := fmt.Sprintf("POST /v1/call HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n", len(listCall))
+	halfAHeader, halfABody := send(head), send(head+"\r\n{")
+	send(head + "\r\n" + listCall) // and never reads the answer
+
+	_, _ = io.ReadAll(halfAHeader) // returns once the gateway has closed it
+	answer, _ := io.ReadAll(halfABody)
+	wantAll(t, string(answer), "did not arrive in time")
+	close(release)
+	patient.Wait()
+	awaitRequests(t, upstream, 2)
+	testkit.Eventually(t, "the unread answer is dropped", func() bool {
+		return strings.Count(g.Logs(), `"upstreamStatus":200`) == 2 && g.App.Pipeline.Budget.Used() == 0
+	})
 }
 
 func TestAPanicFailsItsCallAlone(t *testing.T) {

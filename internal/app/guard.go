@@ -14,7 +14,7 @@ const TransferTimeout = 30 * time.Second
 // that does not read its reply.
 func (a *App) guarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reply := &timedWriter{ResponseWriter: w}
+		reply := &timedWriter{ResponseWriter: w, timeout: a.config.TransferTimeout}
 		defer func() {
 			value := recover()
 			if value == nil {
@@ -34,7 +34,8 @@ func (a *App) guarded(next http.Handler) http.Handler {
 // starts with the request, and would cut off a tool with a long timeout.
 type timedWriter struct {
 	http.ResponseWriter
-	begun bool
+	timeout time.Duration
+	begun   bool
 }
 
 var noSniffing = []string{"nosniff"}
@@ -45,7 +46,7 @@ func (w *timedWriter) begin() {
 	}
 	w.begun = true
 	w.Header()["X-Content-Type-Options"] = noSniffing
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(TransferTimeout)) // a writer without a connection has none to set
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.timeout)) // a writer without a connection has none to set
 }
 
 func (w *timedWriter) WriteHeader(status int) {

@@ -92,8 +92,8 @@ func (s *Server) open(address string, handler http.Handler, secure *tls.Config) 
 	protocols.SetUnencryptedHTTP2(true)
 	s.ports = append(s.ports, port{listener: listener, server: &http.Server{
 		Handler: handler, Protocols: &protocols,
-		ReadTimeout: TransferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 128 << 10,
-		HTTP2:    &http.HTTP2Config{WriteByteTimeout: TransferTimeout},
+		ReadTimeout: s.app.config.TransferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 128 << 10,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: s.app.config.TransferTimeout},
 		ErrorLog: slog.NewLogLogger(s.app.logger.Handler(), slog.LevelWarn),
 	}})
 	return scheme + "://" + local.String(), nil
