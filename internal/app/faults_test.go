@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -60,6 +61,24 @@ func TestReadsAreRetried(t *testing.T) {
 	g, upstream = serveOrders(t, answering(500, "", ""), "")
 	wantFailure(t, g.Call(listCall), connectors.UpstreamError)
 	wantRequests(t, upstream, 1)
+}
+
+func TestAReadIsSentNoMoreOftenThanItsRetriesAllow(t *testing.T) {
+	// On a reused connection that breaks, net/http would try every other in its pool.
+	const pooled = 4
+	release := make(chan struct{})
+	g, upstream := serveOrders(t, inTurn(append(slices.Repeat([]http.HandlerFunc{stall(release)}, pooled), hangUp)...), "retries: 1")
+	var calls sync.WaitGroup
+	for range pooled {
+		calls.Go(func() { wantOK(t, g.Call(listCall)) })
+	}
+	awaitRequests(t, upstream, pooled)
+	close(release)
+	calls.Wait()
+
+	wantFailure(t, g.Call(listCall), connectors.UpstreamBroken)
+	wantRequests(t, upstream, pooled+2)
+	wantAll(t, g.Logs(), `"attempts":2`)
 }
 
 func TestARetryAfterBeyondTheTimeoutIsLeftToTheCaller(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -99,7 +100,13 @@ func (n *Network) Transport(trust tlsconf.Trust, service string) (*Transport, er
 			return nil, err
 		}
 		t.direct.DialContext = t.dial
-		t.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return t.proxy(r.URL) }
+		t.direct.Proxy = func(r *http.Request) (*url.URL, error) { return nil, refuseReplay(r) }
+		t.proxied.Proxy = func(r *http.Request) (*url.URL, error) {
+			if err := refuseReplay(r); err != nil {
+				return nil, err
+			}
+			return t.proxy(r.URL)
+		}
 	}
 	n.transports[key] = t
 	return t, nil
@@ -122,9 +129,19 @@ func Unguarded(trust tlsconf.Trust) (*http.Transport, error) {
 	return t, nil
 }
 
+// explainTunnel names the proxy, where net/http would say no more than "Forbidden".
+func explainTunnel(_ context.Context, proxy *url.URL, _ *http.Request, answer *http.Response) error {
+	if answer.StatusCode == http.StatusOK {
+		return nil
+	}
+	return fmt.Errorf("the proxy at %s refused the connection with %d %s; see HTTPS_PROXY and NO_PROXY",
+		proxy.Host, answer.StatusCode, http.StatusText(answer.StatusCode))
+}
+
 func pooled(config *tls.Config) (*http.Transport, error) {
 	t := &http.Transport{
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		OnProxyConnectResponse: explainTunnel,
 		TLSClientConfig:        config.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,

@@ -91,6 +91,18 @@ func TestThroughAProxyTheTargetIsJudged(t *testing.T) {
 	}
 }
 
+func TestAProxyThatRefusesIsNamed(t *testing.T) {
+	proxy := testkit.NewUpstream(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusProxyAuthRequired) })
+	address := strings.TrimPrefix(proxy.URL, "http://")
+	t.Setenv("HTTPS_PROXY", "http://user:planted-password@"+address)
+	n := NewNetwork(Policy{}, nil)
+	n.lookup = func(context.Context, string, string) ([]netip.Addr, error) { return nil, errors.New("no such host") }
+	err := get(t.Context(), t, n, "", "https://orders.test/")
+	if err == nil || !strings.Contains(err.Error(), "the proxy at "+address+" refused the connection with 407") || strings.Contains(err.Error(), "planted") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestConnectionsCarryOverOnlyUnderTheSamePolicyAndTrust(t *testing.T) {
 	transport := func(n *Network, trust tlsconf.Trust) *Transport {
 		made, err := n.Transport(trust, "")

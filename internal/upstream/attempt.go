@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/admission"
+	"github.com/toolgw/toolgw/internal/egress"
 	"github.com/toolgw/toolgw/internal/telemetry"
 )
 
@@ -96,25 +96,16 @@ func (d *delivery) describe(span trace.Span, a attempt, errorType string) {
 }
 
 func (d *delivery) roundTrip(ctx context.Context, span trace.SpanContext) attempt {
-	// net/http calls GotConn on this goroutine, before it writes anything.
-	var connection struct {
-		httptrace.ClientTrace
-		count  int
-		reused bool
-	}
-	connection.GotConn = func(info httptrace.GotConnInfo) {
-		connection.count++
-		connection.reused = info.Reused
-	}
-	request := d.httpRequest(httptrace.WithClientTrace(ctx, &connection.ClientTrace))
+	trip := egress.NewTrip(ctx)
+	request := d.httpRequest(trip)
 	telemetry.Inject(request.Header, span)
 
 	response, err := d.Target.Transport.RoundTrip(request)
 	if err != nil {
 		// In TLS 1.3 the client writes before it learns that the server refused its
 		// certificate, but a server that refuses it reads nothing.
-		refusedAtHandshake := connection.count == 1 && !connection.reused && refusesClientCertificate(err)
-		if connection.count == 0 || refusedAtHandshake {
+		refusedAtHandshake := trip.Connections == 1 && !trip.Reused && refusesClientCertificate(err)
+		if trip.Connections == 0 || refusedAtHandshake {
 			return d.unreachable(ctx, err)
 		}
 		return d.interrupted(ctx, err)
