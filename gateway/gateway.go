@@ -91,7 +91,7 @@ func New(ctx context.Context, config Config) (*Gateway, error) {
 // Call performs one call, as a child of the span in ctx. Its error is a
 // *connectors.Error. The program is trusted: the settings' callers do not apply.
 func (g *Gateway) Call(ctx context.Context, call connectors.Call) (*connectors.Result, error) {
-	reply := g.app.Pipeline.Call(ctx, pipeline.Request{Call: call, Audience: pipeline.Audience{Caller: caller.Anonymous}})
+	reply := g.app.Pipeline.Call(ctx, pipeline.Request{Call: call, Audience: pipeline.Audience{Caller: caller.Local}})
 	if reply.Err != nil {
 		return nil, reply.Err
 	}

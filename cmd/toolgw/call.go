@@ -116,7 +116,7 @@ func readInput(command *cobra.Command, argument string) ([]byte, error) {
 }
 
 func callOnce(command *cobra.Command, gateway *app.App, call connectors.Call, dryRun bool) error {
-	request, out := pipeline.Request{Call: call, Audience: pipeline.Audience{Caller: caller.Anonymous}}, command.OutOrStdout()
+	request, out := pipeline.Request{Call: call, Audience: pipeline.Audience{Caller: caller.Local}}, command.OutOrStdout()
 	var reply *pipeline.Reply
 	if dryRun {
 		var previews []upstream.Preview

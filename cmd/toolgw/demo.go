@@ -48,6 +48,6 @@ and an open gateway for it. Show a few real calls, then serve until interrupted.
 		},
 	}
 	logs.add(command, "error")
-	addListenFlags(command, &listen, &config)
+	addListenFlags(command, &listen, &config, "127.0.0.1")
 	return command
 }

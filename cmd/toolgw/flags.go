@@ -69,6 +69,9 @@ func (f *loadFlags) add(command *cobra.Command, logLevel string) {
 func (f *loadFlags) resolve(paths []string) (config app.Config, flush func(), err error) {
 	config = f.config
 	config.Paths = paths
+	if _, err := config.Parents(); err != nil {
+		return config, nil, usageError{err}
+	}
 	if config.BaseURLs, err = parseBaseURLs(f.baseURLs); err != nil {
 		return config, nil, err
 	}

@@ -15,7 +15,7 @@ func mcpCommand() *cobra.Command {
 	var (
 		load          loadFlags
 		mode, session string
-		options       = mcp.StdioOptions{Version: version.Number(), Caller: caller.Anonymous}
+		options       = mcp.StdioOptions{Version: version.Number(), Caller: caller.Local}
 	)
 	command := &cobra.Command{
 		Use:   "mcp PATH...",

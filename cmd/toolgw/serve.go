@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/signal"
@@ -56,7 +57,7 @@ TOOLGW_ADMIN_TOKEN adds an admin, for the console and the Tools API.`,
 		},
 	}
 	load.add(command, "info")
-	addListenFlags(command, &listen, &load.config)
+	addListenFlags(command, &listen, &load.config, "")
 	flags := command.Flags()
 	flags.StringVar(&listen.OpsAddress, "ops-listen", "", "serve the probes and metrics at `ADDR` too, to any Host")
 	flags.StringVar(&listen.CertFile, "tls-cert", "", "serve TLS with the certificate in this PEM `FILE`")
@@ -65,12 +66,13 @@ TOOLGW_ADMIN_TOKEN adds an admin, for the console and the Tools API.`,
 	return command
 }
 
-func addListenFlags(command *cobra.Command, listen *app.ListenConfig, config *app.Config) {
+// addListenFlags takes the host to listen at where PORT is set.
+func addListenFlags(command *cobra.Command, listen *app.ListenConfig, config *app.Config, host string) {
 	address := "127.0.0.1:8080"
 	if port := os.Getenv("PORT"); port != "" {
-		address = ":" + port
+		address = host + ":" + port
 	}
-	command.Flags().StringVar(&listen.Address, "listen", address, "listen at `ADDR`; the default is :$PORT where PORT is set")
+	command.Flags().StringVar(&listen.Address, "listen", address, "listen at `ADDR`; the default is "+host+":$PORT where PORT is set")
 	command.Flags().BoolVar(&config.AllowAnonymous, "allow-anonymous", false, "serve beyond loopback with no callers listed, behind Cloud Run IAM or a mesh")
 }
 
@@ -90,11 +92,17 @@ func consoleLink(base, token string) string {
 
 // heapFloor is the least that the heap grows between collections. A gateway's
 // live heap is a few megabytes, and by GOGC alone it would collect all the time.
-const heapFloor = 12 << 20
+const heapFloor = 6 << 20
 
 // serve runs a gateway until the command is interrupted. listening is called once
 // its ports are open, and must not wait for them to answer.
 func serve(command *cobra.Command, config app.Config, listen app.ListenConfig, listening func(*app.App, *app.Server)) error {
+	if _, _, err := net.SplitHostPort(listen.Address); err != nil {
+		return usagef("--listen must be HOST:PORT or :PORT, such as 127.0.0.1:8080")
+	}
+	if _, _, err := net.SplitHostPort(listen.OpsAddress); err != nil && listen.OpsAddress != "" {
+		return usagef("--ops-listen must be HOST:PORT or :PORT, such as :9090")
+	}
 	// Until this is in place a SIGHUP would end the process.
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)

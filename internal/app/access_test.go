@@ -79,6 +79,18 @@ func TestAnAllowListHoldsInCallsListsSearchesAndHints(t *testing.T) {
 	wantOK(t, g.Call(listCall, asBot...))
 }
 
+func TestAForbiddenToolTellsNothingOfItsActions(t *testing.T) {
+	options := withBot(ordersOptions("http://127.0.0.1:1", ""), `allow: ["crm/*"]`)
+	options.Files["payroll.json"] = ordersTool("payroll", "http://127.0.0.1:1")
+	options.Settings += "\ntools: {payroll: {include: [create]}}"
+	g := testgw.Start(t, options)
+	for _, body := range []string{`{"tool":"payroll"}`, `{"tool":"orders"}`, `{"tool":"orders","action":"creat"}`} {
+		reply := g.Call(body, asBot...)
+		wantFailure(t, reply, connectors.PermissionDenied)
+		wantNone(t, reply.Body, "create")
+	}
+}
+
 func TestACallerHeldToAnAgentCannotNameAnother(t *testing.T) {
 	upstream := testkit.NewUpstream(t, nil)
 	options := withBot(ordersOptions(upstream.URL, ""), "agent: reader")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolgw/toolgw/internal/budget"
 	"github.com/toolgw/toolgw/internal/callback"
+	"github.com/toolgw/toolgw/internal/caller"
 	"github.com/toolgw/toolgw/internal/catalog"
 	"github.com/toolgw/toolgw/internal/credential"
 	"github.com/toolgw/toolgw/internal/definition"
@@ -92,7 +93,7 @@ func New(ctx context.Context, config Config) (*App, error) {
 
 // assemble makes the parts that outlive reloads. It touches no network.
 func assemble(ctx context.Context, config Config) (*App, error) {
-	parents, parentsErr := config.parents()
+	parents, parentsErr := config.Parents()
 	systemCAs, caErr := config.systemCAs()
 	if err := errors.Join(parentsErr, caErr); err != nil {
 		return nil, err
@@ -115,6 +116,8 @@ func assemble(ctx context.Context, config Config) (*App, error) {
 		return nil, err
 	}
 	a.Pipeline.Telemetry, a.Pipeline.Budget = signals, budget.New(cmp.Or(config.BudgetBytes, budget.DefaultBytes))
+
+	a.Pipeline.Callers = func() *caller.Directory { return a.current.Load().callers }
 
 	a.google = google.NewClient(config.GoogleEndpoints, a.ownServices)
 	secrets := config.Secrets

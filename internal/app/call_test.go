@@ -63,6 +63,7 @@ func TestInvalidInputNeverReachesTheUpstream(t *testing.T) {
 		{create(`{"a":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + `}`), connectors.TooLarge, "64"},
 		{create(`{"a":` + strings.Repeat("[", 20000) + strings.Repeat("]", 20000) + `}`), connectors.TooLarge, "64"},
 		{create(`{"a":"` + strings.Repeat("x", 4<<20) + `"}`), connectors.TooLarge, "4 MiB"},
+		{`{"function":"orders_list","session":{"params":{"a":` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + `}}}`, connectors.TooLarge, "64"},
 		{`{"tool":"order","action":"list"}`, connectors.NotFound, `did you mean "orders"`},
 		{`{"tool":"orders","action":"craete"}`, connectors.NotFound, `did you mean "create"`},
 		{`{"function":"orders.list"}`, connectors.NotFound, `did you mean "orders_list"`},
@@ -98,6 +99,11 @@ func TestEveryKindOfAnswerBecomesJSON(t *testing.T) {
 		"broken JSON": {answering(200, "application/json", `{"a":`), `{"200":"{\"a\":"}`},
 		"text":        {answering(200, "text/plain", "42"), `{"200":"42"}`},
 		"Latin-1":     {answering(200, "text/csv; charset=ISO-8859-1", "caf\xe9"), `{"200":"café"}`},
+		"UTF-16":      {answering(200, "text/plain; charset=UTF-16", "\xfe\xff\x00h\x00\xe9"), `{"200":"hé"}`},
+		"stray part":  {answering(200, "text/plain; charset=ISO-8859-1; x", "caf\xe9"), `{"200":"café"}`},
+		"x-json":      {answering(200, "application/x-json", `[1]`), `{"200":[1]}`},
+		"AWS JSON":    {answering(200, "application/x-amz-json-1.1", `[1]`), `{"200":[1]}`},
+		"identity":    {answering(200, "text/plain", gzipped("a"), "Content-Encoding", "identity, GZIP"), `{"200":"a"}`},
 		"XML":         {answering(200, "application/atom+xml", "<a/>"), `{"200":"<a/>"}`},
 		"binary":      {answering(200, "image/png", "\x89PNG"), `{"200":{"mimeType":"image/png","data":"iVBORw=="}}`},
 		"gzip":        {answering(200, "application/json", gzipped(`{"a":1}`), "Content-Encoding", "gzip"), `{"200":{"a":1}}`},
@@ -107,6 +113,16 @@ func TestEveryKindOfAnswerBecomesJSON(t *testing.T) {
 			g, _ := serveOrders(t, c.answer, "")
 			wantOutput(t, g.Call(listCall), c.want)
 		})
+	}
+}
+
+func TestAnAnswerThatCannotBeSearchedForCredentialsIsRefused(t *testing.T) {
+	for _, codings := range [][]string{{"br"}, {"gzip, gzip"}, {"gzip", "gzip"}, {"deflate,gzip"}} {
+		g, _ := serveOrders(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header()["Content-Encoding"] = codings
+			fmt.Fprint(w, gzipped(gzipped(plantedKey)))
+		}, "", keyInHeader)
+		wantFailure(t, g.Call(listCall), connectors.UpstreamBroken, "Content-Encoding")
 	}
 }
 

@@ -59,7 +59,8 @@ var (
 	appName    = regexp.MustCompile(`^projects/[^/\s]+/locations/[^/\s]+/apps/[^/\s]+$`)
 )
 
-func (c *Config) parents() (definition.Options, error) {
+// Parents gives the default parents, or says why they are malformed.
+func (c *Config) Parents() (definition.Options, error) {
 	parents := definition.Options{Parent: cmp.Or(c.Parent, definition.DefaultParent), App: cmp.Or(c.App, definition.DefaultApp)}
 	var faults []error
 	if !parentName.MatchString(parents.Parent) {

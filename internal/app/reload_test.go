@@ -2,7 +2,10 @@ package app_test
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -28,6 +31,19 @@ func TestEveryErrorIsReportedInOneRun(t *testing.T) {
 	}
 	wantAll(t, err.Error(), "callers[0].tokenFile", "callers[0].agent", `no tool "order"; did you mean "orders"`,
 		`--base-url: there is no tool "cmr"`, `actions.lsit: the tool has no such action; did you mean "list"`, "actions.list.select")
+}
+
+func TestSettingsThatWouldDoNothingAreReported(t *testing.T) {
+	options := ordersOptions("http://127.0.0.1:1", "include: [cre*], actions: {craete: {select: .id}}")
+	options.Files["ask.json"] = `{"displayName":"ask","description":"Asks.","functionSpec":{"inputSchema":{"type":"object"}}}`
+	config, _ := testgw.Config(t, options)
+	config.BaseURLs = map[string]string{"ask": "http://127.0.0.1:1"}
+	findings, err := app.Check(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, fmt.Sprint(findings.Warnings), "actions.craete has no effect", `did you mean "create"`)
+	wantAll(t, fmt.Sprint(findings.Errors), "--base-url is for OpenAPI tools")
 }
 
 func TestAChangedFileIsPickedUp(t *testing.T) {
@@ -106,4 +122,42 @@ func TestShutdownFinishesCallsInFlight(t *testing.T) {
 	close(release)
 	running.Wait()
 	wantRequests(t, upstream, 1)
+}
+
+func TestARequestThatBeganBeforeAReloadGainsNothingByIt(t *testing.T) {
+	const bot = "callers: [{name: bot, tokenFile: bot.token}]"
+	for name, c := range map[string]struct {
+		before, after string
+		want          int
+	}{
+		"closed":    {"defaults: {retries: 1}", bot, http.StatusUnauthorized},
+		"removed":   {bot, "callers: []", http.StatusUnauthorized},
+		"narrowed":  {bot, strings.Replace(bot, "}", ", allow: [orders/*]}", 1), http.StatusForbidden},
+		"unchanged": {bot, bot, http.StatusOK},
+	} {
+		t.Run(name, func(t *testing.T) {
+			upstream := testkit.NewUpstream(t, nil)
+			options := withBot(ordersOptions(upstream.URL, ""), "")
+			options.Settings = c.before
+			g := testgw.Start(t, options)
+
+			body, rest := io.Pipe()
+			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/v1/call", body)
+			request.Header.Set(asBot[0], asBot[1])
+			reply := httptest.NewRecorder()
+			var served sync.WaitGroup
+			served.Go(func() { g.App.Handler().ServeHTTP(reply, request) })
+			fmt.Fprint(rest, "{") // it is read once the request is authenticated
+
+			testkit.WriteFile(t, g.Dir, "settings.yaml", c.after)
+			testkit.WriteFile(t, g.Dir, "defs/payroll.json", ordersTool("payroll", upstream.URL))
+			err := g.App.Reload()
+			fmt.Fprint(rest, `"function":"payroll_list"}`)
+			rest.Close()
+			served.Wait()
+			if err != nil || reply.Code != c.want {
+				t.Errorf("got %d %s, want %d; the reload: %v", reply.Code, reply.Body, c.want, err)
+			}
+		})
+	}
 }

@@ -18,10 +18,17 @@ type Caller struct {
 	Agent string
 	// Allow holds tool/action patterns. Nil allows everything; an empty list, nothing.
 	Allow []string
+
+	// listed says that the settings name it, so that a reload may change it.
+	listed bool
 }
 
 // Anonymous is every caller of an open gateway, except the admin.
 var Anonymous = &Caller{Name: "anonymous"}
+
+// Local is whoever runs the command or embeds the gateway. The settings'
+// callers do not apply to it.
+var Local = &Caller{Name: Anonymous.Name}
 
 // Restricted reports whether the caller is held to an allow list or an agent.
 func (c *Caller) Restricted() bool { return c.Allow != nil || c.Agent != "" }
@@ -74,8 +81,7 @@ func With(ctx context.Context, c *Caller) context.Context {
 	return context.WithValue(ctx, contextKey{}, c)
 }
 
-// From returns the context's caller, or Anonymous where it has none: a call
-// from the command line or from an embedding program.
+// From returns the context's caller, or Anonymous where it has none.
 func From(ctx context.Context) *Caller {
 	if c, _ := ctx.Value(contextKey{}).(*Caller); c != nil {
 		return c

@@ -35,6 +35,7 @@ type Directory struct {
 	open, hasAdmin bool
 	static         staticTokens
 	oidc           *oidcCallers
+	listed         map[string]*Caller
 }
 
 // NewDirectory reads the token files and touches no network. It reports every
@@ -44,6 +45,7 @@ func NewDirectory(config Config) (*Directory, error) {
 		open:   len(config.Callers) == 0 && (config.Previous == nil || config.Previous.open),
 		static: staticTokens{read: config.Secrets},
 		oidc:   newOIDCCallers(config),
+		listed: map[string]*Caller{},
 	}
 	var faults []error
 	if config.AdminToken != "" {
@@ -65,7 +67,8 @@ func NewDirectory(config Config) (*Directory, error) {
 }
 
 func (d *Directory) add(entry settings.Caller) (field string, err error) {
-	c := &Caller{Name: entry.Name, Admin: entry.Admin, Agent: entry.Agent, Allow: entry.Allow}
+	c := &Caller{Name: entry.Name, Admin: entry.Admin, Agent: entry.Agent, Allow: entry.Allow, listed: true}
+	d.listed[c.Name] = c
 	switch {
 	case entry.OIDC != nil:
 		return "oidc", d.oidc.add(c, entry.OIDC)
@@ -117,7 +120,23 @@ func (d *Directory) Authenticate(ctx context.Context, authorization string) (*Ca
 	return nil, failure
 }
 
+// Current gives a caller, whom an earlier directory may have let in, the rights
+// that it has in this one. A request is authenticated before its body arrives,
+// and a reload in between may add a tool along with the rule that guards it.
+func (d *Directory) Current(c *Caller) (*Caller, error) {
+	if c.listed {
+		c = d.listed[c.Name]
+	}
+	if c == nil || c == Anonymous && !d.open {
+		return nil, &connectors.Error{
+			Reason: connectors.Unauthenticated, Message: "the gateway's callers changed while the request arrived, and it is no longer let in", Cause: errDropped,
+		}
+	}
+	return c, nil
+}
+
 var (
+	errDropped      = errors.New("a reload has shut the caller out")
 	errNoToken      = errors.New("the request has no bearer token")
 	errUnknownToken = errors.New("the token is no caller's")
 )

@@ -21,7 +21,7 @@ func TestAStaticTokenNamesItsCaller(t *testing.T) {
 	bot := fileCaller(t, "bot", "bot-token-1")
 	bot.Allow, bot.Agent = []string{"orders/*"}, "support"
 	d := newDoor(t, caller.Config{Callers: []settings.Caller{bot, fileCaller(t, "wordy", long+"a")}})
-	if got := d.wantCaller("Bearer bot-token-1", "bot"); !reflect.DeepEqual(got, &caller.Caller{Name: "bot", Allow: bot.Allow, Agent: "support"}) {
+	if got := d.wantCaller("Bearer bot-token-1", "bot"); got.Admin || !reflect.DeepEqual(got.Allow, bot.Allow) || got.Agent != "support" {
 		t.Errorf("got %+v", got)
 	}
 	d.wantCaller("bearer  bot-token-1", "bot")

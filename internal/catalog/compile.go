@@ -99,7 +99,7 @@ func (c *Compiler) Compile(source *definition.Tool) (*Tool, error) {
 	if t.Kind, t.compiled, err = c.compileKind(t); err != nil {
 		return nil, errors.Join(connectErr, err)
 	}
-	if err := errors.Join(connectErr, t.compileActionSettings(), t.checkSettingsApply()); err != nil {
+	if err := errors.Join(connectErr, t.compileActionSettings(), c.checkSettingsApply(t)); err != nil {
 		return nil, err
 	}
 	t.Description = cmp.Or(resource.GetDescription(), t.compiled.Description)
@@ -215,7 +215,7 @@ func contextOf(parent string) map[string]string {
 }
 
 // checkSettingsApply refuses settings that the tool's kind would ignore.
-func (t *Tool) checkSettingsApply() error {
+func (c *Compiler) checkSettingsApply(t *Tool) error {
 	if t.Kind == kindOpenAPI {
 		return nil
 	}
@@ -224,6 +224,9 @@ func (t *Tool) checkSettingsApply() error {
 		pinned = pinned || len(action.Parameters) > 0
 	}
 	var faults []error
+	if cmp.Or(c.BaseURLs[t.Name], c.BaseURLs[t.DisplayName]) != "" {
+		faults = append(faults, fmt.Errorf("--base-url is for OpenAPI tools, and this one has a %s; --google-endpoint moves Google's APIs", t.Kind))
+	}
 	for _, setting := range []struct {
 		key string
 		set bool

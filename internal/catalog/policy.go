@@ -95,7 +95,10 @@ func (t *Tool) compileActionSettings() error {
 	}
 	t.selects = map[string]*gojq.Code{}
 	for _, name := range slices.Sorted(maps.Keys(t.policy.Actions)) {
-		if t.compiled.Discover == nil && t.includes(name) && !slices.Contains(known, name) {
+		if !t.includes(name) {
+			// A typo can be the very reason that include does not match it.
+			t.Warnings = append(t.Warnings, fmt.Sprintf("settings: actions.%s has no effect, since include or exclude leaves that name out%s", name, spelling.Hint(name, known)))
+		} else if t.compiled.Discover == nil && !slices.Contains(known, name) {
 			faults = append(faults, fmt.Errorf("settings: actions.%s: the tool has no such action%s", name, spelling.Hint(name, known)))
 		}
 		if program := t.policy.Actions[name].Select; program != "" {

@@ -56,11 +56,30 @@ func checkEnvelope(c *connectors.Call) error {
 		if !isObjectOrNull(values) || *values != nil && !jsontext.Value(*values).IsValid() {
 			return bad("session.params and session.payload must be JSON objects, with no member repeated")
 		}
+		if nestedTooDeep(*values) {
+			return refusal(connectors.TooLarge, "the session is nested too deep", "the session is nested more than %d deep", maxDepth)
+		}
 	}
 	if c.Input == nil {
 		c.Input = json.RawMessage("{}")
 	}
 	return nil
+}
+
+// maxDepth is for a session what validation holds an input to.
+const maxDepth = 64
+
+func nestedTooDeep(value []byte) bool {
+	if len(value) <= 2*maxDepth || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= maxDepth {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(value))
+	for decoder.StackDepth() <= maxDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // isObjectOrNull looks at the first byte alone, and sets a null to nil.

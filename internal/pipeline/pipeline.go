@@ -28,6 +28,8 @@ type Pipeline struct {
 	Budget    *budget.Budget
 	// Callbacks is nil where there is no Python.
 	Callbacks *callback.Pool
+	// Callers gives the callers in force. They must be replaced before the catalog is.
+	Callers func() *caller.Directory
 
 	catalog atomic.Pointer[catalog.Catalog]
 	// Calls hold open for reading, so that Close can wait for them.

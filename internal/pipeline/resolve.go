@@ -97,7 +97,7 @@ func (c *call) actionByName(ctx context.Context) (*catalog.Action, error) {
 	if action := tool.Action(c.Action); action != nil {
 		return action, nil
 	}
-	if actions := tool.Actions(); c.Action == "" && len(actions) == 1 {
+	if actions := tool.Actions(); c.Action == "" && len(actions) == 1 && c.view.permits(actions[0]) {
 		return actions[0], nil
 	}
 	var known []string
@@ -105,6 +105,9 @@ func (c *call) actionByName(ctx context.Context) (*catalog.Action, error) {
 		if c.view.permits(action) {
 			known = append(known, action.Name)
 		}
+	}
+	if len(known) == 0 && len(tool.Actions()) > 0 {
+		return nil, c.view.forbidden(tool)
 	}
 	choices := ""
 	if len(known) > 0 && len(known) <= listedActions {
@@ -126,7 +129,7 @@ func (p *Pipeline) ready(ctx context.Context, v *view, tool *catalog.Tool, actio
 		return nil
 	}
 	if v.agent != nil && !v.agent.Uses(tool) || (action != "" || tool.Failure != nil) && !v.callerAllows(tool, action) {
-		return refusal(connectors.PermissionDenied, "the tool is not the caller's or the agent's", "caller %q may not call tool %q", v.Caller.Name, tool.Label)
+		return v.forbidden(tool)
 	}
 	if tool.Failure != nil {
 		return tool.Failure

@@ -20,13 +20,18 @@ type view struct {
 
 func (p *Pipeline) newView(audience Audience, agentName string) (view, error) {
 	v := view{Audience: audience, catalog: p.Catalog()}
+	// Read after the catalog, the caller's rights are never older than the tools.
+	who, err := p.Callers().Current(v.Caller)
+	if err != nil {
+		return v, err
+	}
+	v.Caller = who
 	if err := v.setAgent(agentName); err != nil {
 		return v, err
 	}
 	if v.scope() == nil {
 		return v, refusal(connectors.NotFound, "unknown parent", "there are no tools under %.200q", v.Parent)
 	}
-	var err error
 	if v.OnlyTool != "" {
 		v.onlyTool, err = v.tool(v.OnlyTool)
 	}
@@ -100,6 +105,15 @@ func (v *view) authorize(action *catalog.Action) error {
 		return refusal(connectors.PermissionDenied, "the action is not in the caller's allow list",
 			"caller %q may not call %s of tool %q", v.Caller.Name, action.Name, action.Tool.Label)
 	}
+}
+
+// forbidden refuses a whole tool, and tells nothing of its actions.
+func (v *view) forbidden(tool *catalog.Tool) error {
+	const cause = "the tool is not the caller's or the agent's"
+	if v.agent != nil && !v.agent.Uses(tool) {
+		return refusal(connectors.PermissionDenied, cause, "agent %q may not use tool %q", v.agent.DisplayName, tool.Label)
+	}
+	return refusal(connectors.PermissionDenied, cause, "caller %q may not call tool %q", v.Caller.Name, tool.Label)
 }
 
 // offers reports whether the door has the function at all.

@@ -7,13 +7,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/admission"
@@ -45,7 +46,7 @@ func (d *delivery) read(ctx context.Context, answer *http.Response) attempt {
 }
 
 // errEncoding refuses a body in which an echoed credential could not be found.
-var errEncoding = errors.New("its Content-Encoding is not gzip, the only one that the gateway asked for")
+var errEncoding = errors.New("its Content-Encoding is not gzip alone, the only one that the gateway asked for")
 
 func (d *delivery) readBody(answer *http.Response) ([]byte, error) {
 	switch {
@@ -55,20 +56,39 @@ func (d *delivery) readBody(answer *http.Response) ([]byte, error) {
 	case answer.ContentLength == 0 || d.request.Method == http.MethodHead:
 		return nil, nil
 	}
-	switch strings.ToLower(answer.Header.Get("Content-Encoding")) {
-	case "gzip", "x-gzip":
-		unpacked, err := gzip.NewReader(answer.Body)
-		if err == io.EOF {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
-		return d.Hold.ReadAll(unpacked, -1, d.Target.MaxResponseBytes)
-	case "br", "zstd", "deflate", "compress":
-		return nil, errEncoding
-	default: // servers also write "identity", "none" and even "UTF-8" here
+	gzipped, err := isGzipped(answer.Header["Content-Encoding"])
+	if err != nil {
+		return nil, err
+	}
+	if !gzipped {
 		return d.Hold.ReadAll(answer.Body, answer.ContentLength, d.Target.MaxResponseBytes)
 	}
+	unpacked, err := gzip.NewReader(answer.Body)
+	if err == io.EOF {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return d.Hold.ReadAll(unpacked, -1, d.Target.MaxResponseBytes)
+}
+
+// isGzipped reads Content-Encoding, which is a list. Unknown words are passed
+// over: servers also write "identity", "none" and even "UTF-8" there.
+func isGzipped(lines []string) (gzipped bool, err error) {
+	for _, line := range lines {
+		for coding := range strings.SplitSeq(line, ",") {
+			switch strings.TrimPrefix(strings.ToLower(strings.TrimSpace(coding)), "x-") {
+			case "gzip":
+				if gzipped {
+					return false, errEncoding
+				}
+				gzipped = true
+			case "br", "zstd", "deflate", "compress":
+				return false, errEncoding
+			}
+		}
+	}
+	return gzipped, nil
 }
 
 func (d *delivery) unreadable(ctx context.Context, err error) attempt {
@@ -94,7 +114,7 @@ func asJSON(body []byte, contentType string, secrets []string) ([]byte, connecto
 		return []byte("{}"), connectors.EmptyBody
 	}
 	mediaType, charset := parseContentType(contentType)
-	mayBeJSON := mediaType == "" || strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")
+	mayBeJSON := mediaType == "" || isJSON(mediaType)
 	if mediaType == "" && !utf8.Valid(body) {
 		mediaType, mayBeJSON = "application/octet-stream", false
 	}
@@ -114,10 +134,20 @@ func parseContentType(contentType string) (mediaType, charset string) {
 	if contentType == "application/json" {
 		return contentType, ""
 	}
-	// A flawed parameter must not turn text into binary, so the type is cut out by itself.
-	mediaType, _, _ = strings.Cut(contentType, ";")
-	_, parameters, _ := mime.ParseMediaType(contentType)
-	return strings.ToLower(strings.TrimSpace(mediaType)), parameters["charset"]
+	// mime.ParseMediaType would give up on the whole for one flawed parameter.
+	mediaType, parameters, _ := strings.Cut(contentType, ";")
+	for parameter := range strings.SplitSeq(parameters, ";") {
+		if name, value, _ := strings.Cut(parameter, "="); strings.EqualFold(strings.TrimSpace(name), "charset") {
+			charset = strings.Trim(value, `"' `)
+			break
+		}
+	}
+	return strings.ToLower(strings.TrimSpace(mediaType)), charset
+}
+
+func isJSON(mediaType string) bool {
+	_, subtype, _ := strings.Cut(mediaType, "/")
+	return subtype == "json" || strings.HasSuffix(subtype, "+json") || subtype == "x-json" || strings.HasPrefix(subtype, "x-amz-json-")
 }
 
 func isText(mediaType string) bool {
@@ -134,7 +164,8 @@ func isText(mediaType string) bool {
 func toUTF8(body []byte, charset string) []byte {
 	if charset != "" && !strings.EqualFold(charset, "utf-8") {
 		if encoding, err := htmlindex.Get(charset); err == nil {
-			if decoded, err := encoding.NewDecoder().Bytes(body); err == nil {
+			// "UTF-16" leaves the byte order to the mark.
+			if decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), body); err == nil {
 				body = decoded
 			}
 		}
