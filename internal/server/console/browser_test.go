@@ -142,7 +142,7 @@ func signInByLink(b browser, f fixture) {
 		b.t.Errorf("the address is %s", address)
 	}
 	f.call(`{"tool":"untrusted"}`)
-	b.sees("main", "the breaker is open", "does not trust")
+	b.sees("main", "its breaker is open", "does not trust")
 }
 
 func browseTools(b browser, _ fixture) {

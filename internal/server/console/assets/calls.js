@@ -47,6 +47,7 @@ export function callsPage(page, gateway, lifetime) {
     const found = await data("calls", filter(), { signal });
     patch(trouble);
     const choose = (name, fixed, values) => {
+      if (document.activeElement === controls[name] && controls[name].value === (query[name] ?? "")) return; // it may be open
       if (query[name] && !values.includes(query[name]) && !fixed.some(([value]) => value === query[name])) values.push(query[name]);
       patch(controls[name], options([...fixed, ...values]));
       controls[name].value = query[name] ?? "";
@@ -63,7 +64,7 @@ export function callsPage(page, gateway, lifetime) {
     }
     listedFilter = link("calls", filter());
   });
-  poll(lifetime, () => paused || held() || document.activeElement.matches("select") || refresh());
+  poll(lifetime, () => paused || held() || refresh());
 
   function markOpen() {
     for (const row of list.querySelectorAll(".row")) row.ariaCurrent = row.dataset.id === query.open ? "true" : null;

@@ -15,14 +15,14 @@ export function fieldTable(schemaText) {
 
   function typeOf(schema, depth = 0) {
     const { type, items, anyOf, oneOf, properties } = resolved(schema);
-    if (depth < maxDepth && type === "array") return `array of ${typeOf(items, depth + 1)}`;
+    if (depth < maxDepth && type === "array") return `${typeOf(items, depth + 1).replace(/.* .*/, "($&)")}[]`;
     const branches = depth < maxDepth && (anyOf ?? oneOf)?.map((branch) => typeOf(branch, depth + 1));
     return [...new Set([type ?? (branches || (properties ? "object" : "any"))].flat())].join(" or ");
   }
 
   function rules(schema) {
     const texts = limits.filter(([keyword]) => keyword in schema).map(([keyword, words]) => `${words} ${schema[keyword]}`);
-    if (schema.enum) texts.unshift(`one of ${schema.enum.map((v) => (typeof v === "string" ? v : JSON.stringify(v))).join(", ")}`);
+    if (schema.enum) texts.unshift(`one of ${schema.enum.map((v) => (v && typeof v === "string" ? v : JSON.stringify(v))).join(", ")}`);
     return texts.map((text) => h("code.rule", text));
   }
 
@@ -34,14 +34,14 @@ export function fieldTable(schemaText) {
       rows.push(h("tr",
         h("td", h("div", { style: `padding-left: ${1.25 * depth}em` }, h("code", name), parent.required?.includes(name) && h("span.required", "required"))),
         h("td.soft", typeOf(schema)),
-        h("td", schema.description && h("p.prose", schema.description), rules(schema))));
+        h("td", schema.description && h("p.prose", String(schema.description)), rules(schema))));
       if (depth < maxDepth) walk(schema.items ? resolved(schema.items) : schema, depth + 1);
     }
   })(root, 0);
 
   if (!rows.length) return h("p.soft", "The schema names no fields.");
   return [
-    h("div.scroll.framed", h("table.fields", h("thead", h("tr", ["Field", "Type", "Rules"].map((label) => h("th", { scope: "col" }, label)))), h("tbody", rows.slice(0, maxRows)))),
+    h("div.scroll.framed", h("table.fields", h("thead", h("tr", ["Field", "Type", "Meaning and rules"].map((label) => h("th", { scope: "col" }, label)))), h("tbody", rows.slice(0, maxRows)))),
     rows.length > maxRows && h("p.soft", "The declaration below has the other fields."),
   ];
 }

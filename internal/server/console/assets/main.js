@@ -51,18 +51,22 @@ async function route() {
   }
   if (!hasToken()) return showSignIn();
   try {
-    gateway ??= await data("gateway");
+    if (current?.name !== address().name) gateway = await data("gateway");
   } catch (error) {
-    if (hasToken()) showSignIn(error.message); // a refusal has shown its own reason
-    return;
+    if (!hasToken()) return; // a refusal has shown its own reason
+    if (!gateway) return showSignIn(error.message);
   }
   nav.hidden = signOut.hidden = false;
   who.textContent = `${gateway.admin} · version ${gateway.version}`;
 
-  const [, named, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
-  const name = pages.has(named) ? named : "overview";
+  const { name, query } = address();
   if (current?.name !== name) enter(name);
-  current.show(Object.fromEntries(new URLSearchParams(query)));
+  current.show(query);
+}
+
+function address() {
+  const [, name, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
+  return { name: pages.has(name) ? name : "overview", query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 function enter(name) {

@@ -18,7 +18,7 @@ export function overviewPage(page, _gateway, lifetime) {
       lines: [["p50", "good"], ["p95", "accent"], ["p99", "amber"]].map(([label, tone]) => ({ label, tone, value: ifCalled((step) => step[label]) })),
     }),
   ];
-  const [summary, range, trouble, alerts, rest] = [h("p.soft"), h("nav.segments", { "aria-label": "Window" }), h("div.stack"), h("div.stack"), h("div.stack")];
+  const [summary, range, trouble, alerts, rest] = [h("p.soft"), h("nav.segments", { "aria-label": "Window" }), h("div.stack"), h("div.stack.alerts"), h("div.stack")];
   fill(page, h("header.title", h("div", h("h1", "Overview"), summary), range), trouble, alerts, h("div.charts", charts.map((c) => c.element)), rest);
 
   let chosen;
@@ -59,22 +59,26 @@ function alertsOf({ reload, tools }) {
     alerts.push(notice("bad", h("b", "The last reload failed,"), " so the old tools and settings still serve. Mend what is listed under Last load; the gateway then reloads."));
   }
   for (const { name, health } of tools) {
-    const alert = (tone, ...text) => alerts.push(notice(tone, h("a", { href: link("tools", { tool: name }) }, h("b", name)), ": ", text));
+    const alert = (tone, ...text) => alerts.push(notice(tone, h("a", { href: link("tools", { tool: name }) }, h("b", name)), " ", text));
     if (health.breaker === "open") {
-      alert("bad", "the breaker is open, so calls are refused for now. ", h("a", { href: link("calls", { tool: name, reason: "failed" }) }, "See what failed"));
+      alert("bad", "refuses calls for now: its breaker is open. ", h("a", { href: link("calls", { tool: name, reason: "failed" }) }, "See what failed"));
     }
     const { state, error } = health.credential ?? {};
-    if (error) alert(state === "stale" ? "warn" : "bad", state === "stale" ? "the last good credential serves, but its renewal fails: " : "it has no credential: ", error);
-    for (const [what, certificate] of [["a CA", health.ca], ["the client certificate", health.clientCert]]) {
-      if (certificate?.near) alert("warn", `${what} ${new Date(certificate.at) < Date.now() ? "expired" : "expires"} ${fromNow(certificate.at)}. Replace it.`);
+    if (error) alert(state === "stale" ? "warn" : "bad", state === "stale" ? "serves with its last good credential, but cannot renew it: " : "has no credential: ", error);
+    for (const [what, certificate] of [["a CA", health.ca], ["a client certificate", health.clientCert]]) {
+      if (certificate?.near) alert("warn", `has ${what} that ${new Date(certificate.at) < Date.now() ? "expired" : "expires"} ${fromNow(certificate.at)}. Replace it.`);
     }
   }
+  alerts.sort((a, b) => b.matches(".bad") - a.matches(".bad"));
   return alerts.length > shownAlerts ? [alerts.slice(0, shownAlerts), h("p.soft", `And ${alerts.length - shownAlerts} more: see the table of tools.`)] : alerts;
 }
 
 function toolsCard({ tools, toolCount, windowMs }) {
   if (!toolCount) return card("Tools", undefined, noTools());
-  const columns = [["", "Tool"], ["wide", "Calls over time"], ["number", "Calls/s"], ["number", "Errors"], ["number.wide", "p50"], ["number", "p95"], ["number.wide", "p99"], ["", "Breaker"], ["wide", "Credential"]];
+  const columns = [
+    ["", "Tool"], ["wide", "Calls over time"], ["number.wide", "Calls/s"], ["number", "Errors"],
+    ["number.wide", "p50"], ["number", "p95"], ["number.wide", "p99"], ["", "Breaker"], ["wide", "Credential"],
+  ];
   const row = ({ name, health, traffic, untracked }) => {
     const figure = (text) => (traffic?.calls ? text() : h("span.soft", "–"));
     const cells = [
@@ -96,7 +100,7 @@ function failuresCard({ failures, now }) {
   return card("Latest failures", h("a", { href: link("calls", { reason: "failed" }) }, "All failures"),
     failures.length
       ? h("div.rows", failures.map((call) => h("a.row.failure", { href: link("calls", { tool: call.tool, reason: call.reason, open: call.id }) },
-        h("span.pair", outcome(call.reason), h("span.clip", callName(call))), h("span.soft", fromNow(call.began, now)), h("span.cause", call.cause))))
+        h("span.pair.wraps", outcome(call.reason), h("span.clip", callName(call))), h("span.soft", fromNow(call.began, now)), h("span.cause", call.cause))))
       : empty("No failures", "The latest failure of each tool and reason shows here."));
 }
 

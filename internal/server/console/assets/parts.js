@@ -30,6 +30,9 @@ const callersFaults = new Set([
 
 export const toneOf = (reason) => (!reason ? "good" : callersFaults.has(reason) ? "warn" : "bad");
 
+/** Shows where an action goes. */
+export const route = (action) => [method(action.method), action.method ? h("code.clip", action.path) : h("span.soft", "The gateway checks the call, and the client runs it.")];
+
 export const outcome = (reason) => badge(toneOf(reason), reason || "OK");
 
 /** Names a call. The gateway records no name that a caller made up. */

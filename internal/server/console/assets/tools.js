@@ -3,7 +3,7 @@ import { fill, h } from "./dom.js";
 import { fieldTable } from "./fields.js";
 import { counted, duration, fromNow, rate } from "./format.js";
 import { code } from "./json.js";
-import { badge, breaker, copyButton, credential, empty, expiry, facts, method, noTools, notice, options } from "./parts.js";
+import { badge, breaker, copyButton, credential, empty, expiry, facts, method, noTools, notice, options, route } from "./parts.js";
 
 const kinds = { openApiSpec: "OpenAPI", functionSpec: "Function", dataStoreSpec: "Data store", connectorSpec: "Connector", extensionSpec: "Extension" };
 const formats = [["jsonschema", "JSON Schema"], ["openai", "OpenAI Chat"], ["openai-responses", "OpenAI Responses"], ["anthropic", "Anthropic"], ["gemini", "Gemini"]];
@@ -68,7 +68,7 @@ export function toolsPage(page, _gateway, lifetime) {
       h("header", h("h2", h("a", { href: link("tools", { tool: action.tool }) }, action.tool), h("span.soft", " / "), action.name),
         h("a.button.primary", { href: link("try", target) }, "Try it")),
       h("div.body",
-        h("p.pair", method(action.method), h("code", action.path)),
+        h("p.pair", route(action)),
         h("p.prose", action.description),
         facts([
           ["Function", h("code", action.function)], ["Timeout", duration(action.timeoutMs)], ["Retries", action.method && `up to ${action.retries}, where safe`],

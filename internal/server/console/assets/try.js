@@ -3,7 +3,7 @@ import { callBody, curl } from "./curl.js";
 import { fill, h } from "./dom.js";
 import { duration } from "./format.js";
 import { code, fault, indent } from "./json.js";
-import { badge, card, copyButton, empty, field, method, noTools, notice, options, outcome, toneOf } from "./parts.js";
+import { badge, card, copyButton, empty, field, noTools, notice, options, outcome, route, toneOf } from "./parts.js";
 
 const previewDelay = 250;
 
@@ -122,7 +122,7 @@ export function tryPage(page, gateway, lifetime) {
     actionChoice.value = target.action;
     action = await data("action", target, { signal });
     [lastTried, sendButton.disabled] = [target, false];
-    fill(about, h("p.pair", method(action.method), h("code.clip", action.path), h("a.end", { href: link("tools", target) }, "Schema")), h("p.soft", action.summary));
+    fill(about, h("p.pair", route(action), h("a.end", { href: link("tools", target) }, "Schema")), h("p.soft", action.summary));
     input.value = drafts.get(draftKey()) ?? indent(action.sample);
     await preview();
   });
