@@ -38,7 +38,9 @@ func (l *layout) modelSchema() json.RawMessage {
 			in.annotate(keywords)
 		}
 		properties[in.shown] = rendered
-		if in.required && in.binding == nil && (in.body != nil || in.place.Default() == nil) {
+		// Generators write an empty default on parameters that need a value.
+		fallback := in.place.Default()
+		if in.required && in.binding == nil && (in.body != nil || fallback == nil || fallback == "") {
 			required = append(required, in.shown)
 		}
 	}

@@ -154,7 +154,7 @@ func (d *draft) complete(in *input, given argument, session *connectors.Session)
 		}
 		given.value, given.present = d.binder.Bind(bind.Slot{
 			Name: in.shown, Place: in.place, Required: in.required, Value: given.value, Present: given.present,
-		})
+		}, in.form.filled())
 	}
 	if given.value == nil && in.required && in.parameter != nil {
 		if value := in.place.Default(); value != nil {

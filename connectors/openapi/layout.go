@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"strings"
@@ -72,7 +73,7 @@ func newSlot(name string, in spec.Location, encoding wire.Encoding, place shape.
 	isBytes := func(p shape.Place) bool { return p.Binary() && !p.OffersText() }
 	s.bytes = encoding.Style != wire.Content && (isBytes(place) || isBytes(place.Item(0)))
 	if s.bytes && s.ContentType == "" {
-		s.ContentType = place.ContentType() + place.Item(0).ContentType()
+		s.ContentType = cmp.Or(place.ContentType(), place.Item(0).ContentType())
 	}
 	return s
 }

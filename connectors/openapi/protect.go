@@ -38,16 +38,14 @@ func (l *layout) protect(op *spec.Operation, s *server, opts *Options) {
 			}
 		}
 	}
-	for _, owner := range slots {
+	for _, other := range slots {
 		// The credential takes the whole header.
-		if owner.in == spec.Cookie && strings.EqualFold(opts.CredentialHeader, "Cookie") {
-			owner.filled, owner.pinned = true, nil
+		if other.in == spec.Cookie && strings.EqualFold(opts.CredentialHeader, "Cookie") {
+			other.filled, other.pinned = true, nil
 		}
 	}
-	for _, owner := range slots {
-		if !owner.filled && !owner.Sealed {
-			continue
-		}
+	owners := slices.DeleteFunc(slices.Clone(slots), func(s *slot) bool { return !s.filled && !s.Sealed })
+	for _, owner := range owners {
 		l.guards.add(owner.in, owner.Name, &owner.Field)
 		for _, name := range owner.spreadNames() {
 			l.guards.add(owner.in, name, &owner.Field)

@@ -20,6 +20,9 @@ import (
 const (
 	// maxTime bounds the work on one input, as validation's is bounded.
 	maxTime = time.Second
+	// maxMade bounds how deep objects are made up. Among schemas that all refer
+	// to one another there is no end of ways to a bound value.
+	maxMade = 3
 	// maxViolations is more than an error reports.
 	maxViolations = 32
 )
@@ -39,6 +42,7 @@ type Binder struct {
 	steps    int
 	deadline time.Time
 	path     []string
+	pinned   []string
 }
 
 type sessionValue struct {
@@ -57,7 +61,11 @@ type Slot struct {
 
 // Bind gives the slot's value with all that is bound in it, and whether there
 // is one. It changes the objects and arrays of the value in place.
-func (b *Binder) Bind(s Slot) (any, bool) { return b.bind(s, nil) }
+// The members named in pinned are left to the settings that fill them.
+func (b *Binder) Bind(s Slot, pinned []string) (any, bool) {
+	b.pinned = pinned
+	return b.bind(s, nil)
+}
 
 // bind takes in made the objects around the slot that the input does not have.
 func (b *Binder) bind(s Slot, made []shape.Place) (any, bool) {
@@ -145,7 +153,7 @@ func (b *Binder) fallBack(s Slot, binding *shape.Binding) (any, bool) {
 // leaving out a filter must not leave out the user whom it is held to. An
 // optional object is made only where the session alone makes it complete.
 func (b *Binder) make(s Slot, made []shape.Place) map[string]any {
-	if !s.Place.Kinds().Has(shape.Object) || s.Place.Within(made) {
+	if len(made) > maxMade || !s.Place.Kinds().Has(shape.Object) || s.Place.Within(made) {
 		return nil
 	}
 	required := s.Place.Required()
@@ -175,6 +183,14 @@ func (b *Binder) object(whole shape.Place, object map[string]any, made []shape.P
 	if made == nil {
 		made = []shape.Place{whole}
 	}
+	if certain, hasBranches := whole.Certain(); hasBranches {
+		// A value that is about to be replaced must not choose the branch.
+		for _, name := range certain.BoundProperties() {
+			if place := certain.Member(name); place.Binding() != nil {
+				b.member(object, Slot{Name: name, Place: place}, made)
+			}
+		}
+	}
 	narrow := whole.Narrow(object)
 	required, bound := narrow.Required(), whole.BoundProperties()
 	given := slices.Sorted(maps.Keys(object))
@@ -203,6 +219,9 @@ func (b *Binder) object(whole shape.Place, object map[string]any, made []shape.P
 }
 
 func (b *Binder) member(object map[string]any, s Slot, made []shape.Place) {
+	if len(b.path) == 1 && slices.Contains(b.pinned, s.Name) {
+		return
+	}
 	s.Value, s.Present = object[s.Name]
 	if value, present := b.bind(s, made); present {
 		object[s.Name] = value

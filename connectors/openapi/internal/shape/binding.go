@@ -59,7 +59,7 @@ func (b *Binding) Missing() *connectors.Error {
 		return b.ref.Missing()
 	}
 	return connectors.Errorf(connectors.MissingSessionValue,
-		"this call needs %s, which the gateway does not have; pin a value under the tool's parameters setting", b.text)
+		"this call needs %s, which the gateway does not have; correct the document, or pin a parameter's value under the tool's parameters setting", b.text)
 }
 
 // Binding reads the binding that a parameter or schema declares, or gives nil.

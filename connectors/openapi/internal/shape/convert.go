@@ -100,7 +100,7 @@ func (c *Converter) read(n *tree.Node, s *Schema) {
 	if s.keyword("contentMediaType") != nil && s.keyword("contentEncoding") == nil {
 		s.binary = s.binary || !media.IsText(s.keyword("contentMediaType").(string))
 	}
-	s.unread = s.err != nil
+	s.unread = s.unread || s.err != nil
 	if !onlyRef {
 		c.readDiscriminator(s, n.Get("discriminator"))
 	}

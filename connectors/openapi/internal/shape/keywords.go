@@ -102,8 +102,14 @@ func (c *Converter) readKeyword(s *Schema, n *tree.Node, onlyRef bool) {
 	}
 }
 
+var declaringMembers = []string{
+	"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "dependentSchemas",
+	"allOf", "anyOf", "oneOf", "then", "else",
+}
+
 func (c *Converter) ignore(s *Schema, n *tree.Node, why string) {
 	c.flaws.Add(n.Parent(), "the schema keyword %q %s and is ignored", n.Key(), why)
+	s.unread = s.unread || slices.Contains(declaringMembers, n.Key())
 	if s.err == nil && c.LeadsToBinding(n) {
 		s.err = fmt.Errorf("a session value is bound under %s, which is ignored", n)
 	}

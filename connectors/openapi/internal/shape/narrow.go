@@ -26,11 +26,26 @@ func (p Place) Narrow(object map[string]any) Place {
 	return narrow
 }
 
-// picked gives the branch that the discriminator names, if the object may fit it.
+// Certain leaves out all branches. It reports false where there are none.
+func (p Place) Certain() (Place, bool) {
+	if !p.hasChild(child.sometimes) {
+		return p, false
+	}
+	certain := Place{tops: p.tops}
+	for _, top := range p.tops {
+		certain.schemas = append(certain.schemas, top.conjuncts()...)
+	}
+	return certain, true
+}
+
+// picked gives the branch that the discriminator names, if the object may fit
+// it. A tag that a branch binds is not the input's to choose.
 func (s *Schema) picked(object map[string]any) *Schema {
 	tag, isText := object[s.discriminator].(string)
 	if branch := s.child("discriminator", tag); isText && branch != nil && branch.mayFit(object) {
-		return branch
+		if At(branch).Member(s.discriminator).Binding() == nil {
+			return branch
+		}
 	}
 	return nil
 }

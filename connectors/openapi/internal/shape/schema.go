@@ -49,7 +49,8 @@ type Schema struct {
 	namePattern *regexp.Regexp
 
 	never, nullable, readOnly, binary bool
-	// unread says that the error arose in this very schema.
+	// unread says that this very schema has a part that could not be read, or
+	// an ignored one that may declare members.
 	unread bool
 
 	// These three sum up the schema together with those that it leads to.

@@ -202,14 +202,17 @@ func (r *reader) typed(mediaType string, schema *tree.Node, holders []*tree.Node
 	case media.IsOpen(mediaType) && isString && place.Binary():
 	case media.IsOpen(mediaType) || media.IsJSON(mediaType) || !strings.Contains(essence, "/"):
 		b.Kind, b.MediaType = JSON, media.Concrete(mediaType, media.JSON)
-	case essence == media.Form && !isString:
+	case essence == media.Form && kinds.Has(shape.Object):
 		b.Kind, b.MediaType = Form, media.Concrete(mediaType, media.Form)
 	case strings.HasPrefix(essence, "multipart/"):
 		b.Kind, b.MediaType = Multipart, media.Concrete(mediaType, media.Multipart)
 		if !kinds.Has(shape.Object) {
 			// A part needs a name, and the document gives none.
-			r.flaws.Add(schema, "a multipart body is not an object; it is sent as one part named file")
-			b.Schema = shape.ObjectOf([]shape.Property{{Name: "file", Schema: s, Required: true}})
+			r.flaws.Add(schema, "a multipart body is not an object; it takes the bytes of one part, named file")
+			s, err = opaque(s, shape.Bytes(), mediaType)
+			if err == nil {
+				b.Schema = shape.ObjectOf([]shape.Property{{Name: "file", Schema: s, Required: true}})
+			}
 		}
 	case isString && (place.Binary() || place.Encoded() || !media.IsBytes(mediaType)):
 	case media.IsText(mediaType):

@@ -42,8 +42,7 @@ func (r *reader) entries() ([]entry, error) {
 		return nil, fmt.Errorf("%s: want an object with a member for each path", paths)
 	}
 	var entries []entry
-	// Azure's documents keep the paths that have a query under x-ms-paths.
-	for _, path := range slices.Concat(paths.Members(), r.files.Root.Get("x-ms-paths").Members()) {
+	for _, path := range paths.Members() {
 		if strings.HasPrefix(path.Key(), "x-") {
 			continue
 		}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,7 +75,7 @@ func (f *Field) pairs(value any, a *alphabet, emit emitter) error {
 		return emit(f.Name, a.escape(f.json(value)), value)
 	}
 	if f.Style == DeepObject {
-		return nest([]byte(f.Name), value, a, emit)
+		return f.nest([]byte(f.Name), value, a, emit)
 	}
 	items, isArray := value.([]any)
 	members, isObject := value.(map[string]any)
@@ -124,13 +125,16 @@ func (f *Field) json(value any) string {
 	return string(JSON(value))
 }
 
-func nest(name []byte, value any, a *alphabet, emit emitter) error {
+func (f *Field) nest(name []byte, value any, a *alphabet, emit emitter) error {
 	under := func(key string, inner any) error {
 		if inner == nil {
 			return nil
 		}
+		if f.Sealed && strings.ContainsAny(key, "[]") {
+			return errors.New("must not have a bracket in a member's name")
+		}
 		name = slices.Grow(name, len(key)+2)
-		return nest(append(append(append(name, '['), key...), ']'), inner, a, emit)
+		return f.nest(append(append(append(name, '['), key...), ']'), inner, a, emit)
 	}
 	switch value := value.(type) {
 	case []any:
