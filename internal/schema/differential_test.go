@@ -82,7 +82,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		got, err := schema.Decode(input)
-		if failure(t, err); err != nil || len(bytes.TrimSpace(input)) == 0 {
+		if failure(t, err).Reason != "" || len(bytes.TrimSpace(input)) == 0 {
 			return
 		}
 		if want, err := jsonschema.UnmarshalJSON(bytes.NewReader(input)); err != nil || !reflect.DeepEqual(got, want) {
