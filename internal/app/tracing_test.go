@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -78,6 +79,21 @@ func TestACallsSpansAreExported(t *testing.T) {
 			}
 			wantNone(t, fmt.Sprint(collector.Spans())+g.Logs(), "private-", "0123456789")
 		})
+	}
+}
+
+func TestTraceContextIsPassedOnWithNoCollector(t *testing.T) {
+	g, upstream := serveOrders(t, nil, "")
+	for parent, want := range map[string]string{
+		"00-" + callersTrace + "-" + callersSpan + "-01": "^00-" + callersTrace + "-[0-9a-f]{16}-01 a=b$",
+		"00-" + callersTrace + "-" + callersSpan + "-00": "^00-" + callersTrace + "-[0-9a-f]{16}-00 a=b$",
+		"malformed": "^00-[0-9a-f]{32}-[0-9a-f]{16}-01 $",
+	} {
+		reply := g.Call(listCall, "Traceparent", parent, "Tracestate", "a=b")
+		sent := upstream.Last().Header.Get("Traceparent") + " " + upstream.Last().Header.Get("Tracestate")
+		if !regexp.MustCompile(want).MatchString(sent) || strings.Contains(sent, callersSpan) || sent[3:35] != reply.Header.Get("Toolgw-Trace-Id") {
+			t.Errorf("under %s the upstream got %s", parent, sent)
+		}
 	}
 }
 

@@ -84,7 +84,9 @@ func (t *Telemetry) startTraces(ctx context.Context, identity *resource.Resource
 		options = append(options, sdktrace.WithBatcher(exporter))
 	}
 	t.traces = sdktrace.NewTracerProvider(options...)
-	t.Tracer = t.traces.Tracer(scopeName)
+	if t.Tracer = t.traces.Tracer(scopeName); exporter == nil {
+		t.Tracer = relayTracer{t.Tracer, sampler, &t.observer}
+	}
 	return nil
 }
 
