@@ -42,7 +42,7 @@ func TestMasks(t *testing.T) {
 
 func TestBadMasks(t *testing.T) {
 	for mask, want := range map[string]string{
-		"descripton":                          `did you mean "description"`,
+		"descriptoin":                         `did you mean "description"`,
 		"openApiSpec.schemaFile":              `no field "schemaFile"`,
 		"description,":                        `no field ""`,
 		"*,description":                       `no field "*"`,

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"path"
 	"strings"
@@ -69,7 +70,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 		{"GET", tools + "?pageSize=many", "", "pageSize"},
 		{"GET", tools + "?pageToken=abc", "", "pageToken"},
 		{"GET", tools + "?%zz", "", "malformed"},
-		{"PATCH", name + "?updateMask=descripton", `{}`, `"description"`},
+		{"PATCH", name + "?updateMask=descriptoin", `{}`, `"description"`},
 		{"PATCH", name + "?updatemask=description", `{}`, `"updateMask"`},
 		{"PATCH", name + "?updateMask=displayName", `{}`, "displayName: is required"},
 		{"PATCH", name, `{"description":"the rest is missing"}`, "displayName: is required"},
@@ -178,7 +179,7 @@ func FuzzEveryRequestGetsJSONAndNoInternalError(f *testing.F) {
 	g := start(f, storetest.SQLite(f))
 	id := strings.TrimPrefix(g.create(api("t", unused)), tools)
 	f.Fuzz(func(t *testing.T, method, below, query, body string) {
-		request := httptest.NewRequest("GET", "http://127.0.0.1/", strings.NewReader(body))
+		request := httptest.NewRequest(http.MethodGet, "http://127.0.0.1/", strings.NewReader(body))
 		request.Method, request.URL.RawQuery = method, query
 		// ServeMux answers a path that is not clean with a redirect.
 		request.URL.Path = "/v3beta1/" + parent + path.Clean("/"+strings.Replace(below, "/T", id, 1))

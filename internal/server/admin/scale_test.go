@@ -95,7 +95,7 @@ func BenchmarkStart(b *testing.B) {
 			started, err := app.New(b.Context(), app.Config{Store: dsn})
 			must(b, err)
 			reply := httptest.NewRecorder()
-			started.Handler().ServeHTTP(reply, httptest.NewRequest("POST", "http://127.0.0.1/v1/call", strings.NewReader(`{"function":"t5_list"}`)))
+			started.Handler().ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "http://127.0.0.1/v1/call", strings.NewReader(`{"function":"t5_list"}`)))
 			wantEqual(b, reply.Code, http.StatusOK)
 			must(b, started.Shutdown(b.Context()))
 		})
