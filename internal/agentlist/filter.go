@@ -94,7 +94,7 @@ func respace(text string) (string, error) {
 func syntaxError(err error) error {
 	cause := err.Error()
 	for ; err != nil; err = errors.Unwrap(err) {
-		if located, ok := err.(interface { //nolint:errorlint // The loop unwraps.
+		if located, ok := err.(interface {
 			Position() filtering.Position
 			Message() string
 		}); ok {

@@ -43,13 +43,13 @@ func result(t *testing.T, pool *Pool, script Script) string {
 	return string(outcome.Result)
 }
 
-func wantFailure(t *testing.T, err error, summary string) *Failure {
+func wantFailure(t *testing.T, err error, summary string) Failure {
 	t.Helper()
 	failure, ok := errors.AsType[*Failure](err)
 	if !ok || !strings.Contains(failure.Summary, summary) {
 		t.Fatalf("got %#v, want a failure that says %q", err, summary)
 	}
-	return failure
+	return *failure
 }
 
 func TestOutcomes(t *testing.T) {
