@@ -42,7 +42,7 @@ func TestMasks(t *testing.T) {
 
 func TestBadMasks(t *testing.T) {
 	for mask, want := range map[string]string{
-		"descriptoin":                         `did you mean "description"`,
+		"descripttion":                        `did you mean "description"`,
 		"openApiSpec.schemaFile":              `no field "schemaFile"`,
 		"description,":                        `no field ""`,
 		"*,description":                       `no field "*"`,

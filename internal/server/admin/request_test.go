@@ -70,7 +70,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 		{"GET", tools + "?pageSize=many", "", "pageSize"},
 		{"GET", tools + "?pageToken=abc", "", "pageToken"},
 		{"GET", tools + "?%zz", "", "malformed"},
-		{"PATCH", name + "?updateMask=descriptoin", `{}`, `"description"`},
+		{"PATCH", name + "?updateMask=descripttion", `{}`, `"description"`},
 		{"PATCH", name + "?updatemask=description", `{}`, `"updateMask"`},
 		{"PATCH", name + "?updateMask=displayName", `{}`, "displayName: is required"},
 		{"PATCH", name, `{"description":"the rest is missing"}`, "displayName: is required"},
