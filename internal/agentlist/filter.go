@@ -92,7 +92,7 @@ func respace(text string) (string, error) {
 // syntaxError words the innermost of the parser's errors, whose own text
 // repeats the filter once for every rule of the grammar.
 func syntaxError(err error) error {
-	cause := err.Error()
+	var cause string
 	for ; err != nil; err = errors.Unwrap(err) {
 		if located, ok := err.(interface {
 			Position() filtering.Position
@@ -101,7 +101,7 @@ func syntaxError(err error) error {
 			cause = fmt.Sprintf("%s at column %d", located.Message(), located.Position().Column)
 		} else if errors.Is(err, io.EOF) {
 			cause = "it ends too early"
-		} else {
+		} else if errors.Unwrap(err) == nil {
 			cause = err.Error()
 		}
 	}
