@@ -28,6 +28,8 @@ func startBrowser(t *testing.T) context.Context {
 		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WindowSize(1280, 1000),
 		chromedp.WSURLReadTimeout(time.Minute),
+		// Even a headless browser would draw its own toolbar, and keep pages for going back.
+		chromedp.Flag("disable-features", "InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,BackForwardCache"),
 		// No name resolves, so the browser can reach nothing but the gateway.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	}
@@ -162,6 +164,7 @@ func tryAndOpen(b browser, f fixture) {
 	b.paste("#input", `{"requestBody": {"quantity": 0}}`)
 	b.sees("#preview .violations", "/requestBody/quantity", "must be at least 1")
 	b.paste("#input", `{"requestBody": {"quantity": 9007199254740993}}`)
+	b.sees("#preview", "9007199254740993") // a preview that came later would move the reply from under a click
 	b.click("#send")
 	b.sees("#reply", `"quantity": 9007199254740993`)
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -227,6 +228,31 @@ func TestToolsAndActionsAreDescribed(t *testing.T) {
 		if reply := f.Do("GET", "/console/api/"+path, "", "Authorization", "Bearer "+adminToken); reply.Status != want || reply.Error.Message == "" {
 			t.Errorf("%s: want %d, got %d %s", path, want, reply.Status, reply.Body)
 		}
+	}
+}
+
+func TestActionsThatOnlyGoogleKnowsAreReadWhenShown(t *testing.T) {
+	var allowed atomic.Bool
+	vertex := testkit.NewUpstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if !allowed.Load() {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `{"extensionOperations":[{"operationId":"run"},{"operationId":"stop"}]}`)
+	})
+	f := start(t, func(o *testgw.Options) {
+		o.Files["code.yaml"] = "{displayName: code, extensionSpec: {name: projects/p/locations/us-central1/extensions/7}}"
+		o.Configure = func(c *app.Config) { c.GoogleEndpoints = map[string]string{"aiplatform": vertex.URL} }
+	})
+	var tool struct {
+		DiscoveryError string
+		Actions        []struct{ Name string }
+	}
+	f.read("tool?tool=code", &tool)
+	contains(t, tool.DiscoveryError, "403")
+	allowed.Store(true)
+	if f.read("tool?tool=code", &tool); fmt.Sprint(tool) != "{ [{run} {stop}]}" {
+		t.Errorf("the tool is %+v", tool)
 	}
 }
 

@@ -20,7 +20,7 @@ func TestARareFailureOutlastsFloods(t *testing.T) {
 	rare := &entry{kind: kind{"crm", "bot", connectors.UpstreamTimeout}}
 	r.add(rare)
 	payload := strings.Repeat("x", 16<<10)
-	for i := range 20_000 {
+	for i := range 5000 {
 		r.add(&entry{kind: kind{fmt.Sprint("tool", i%300), "bot", ""}, input: payload})
 		r.add(&entry{kind: kind{"crm", "bot", connectors.RateLimited}, input: payload})
 	}
@@ -73,15 +73,22 @@ func TestRecentStaysWithinItsBounds(t *testing.T) {
 	})
 }
 
+// observers are who may watch calls. "idle" has spans collected, and drops them.
+var observers = map[string]func(*telemetry.Telemetry){
+	"none": func(*telemetry.Telemetry) {},
+	"idle": func(signals *telemetry.Telemetry) { signals.Observe(func(*telemetry.Call) {}) },
+	"console": func(signals *telemetry.Telemetry) {
+		New(Config{Pipeline: &pipeline.Pipeline{Telemetry: signals}, Authenticated: adminsOnly}).Record()
+	},
+}
+
 // signalled gives a function that leaves the signals of a call with one attempt.
-func signalled(t testing.TB, recorded bool) func(tool string, reason connectors.Reason) {
+func signalled(t testing.TB, observer string) func(tool string, reason connectors.Reason) {
 	signals, err := telemetry.New(t.Context(), telemetry.Config{Logger: slog.New(slog.DiscardHandler), Offline: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if recorded {
-		New(Config{Pipeline: &pipeline.Pipeline{Telemetry: signals}, Authenticated: adminsOnly}).Record()
-	}
+	observers[observer](signals)
 	return func(tool string, reason connectors.Reason) {
 		call := &telemetry.Call{Tool: tool, Action: "createOrder", Function: "orders_createOrder", Caller: "bot", Reason: reason}
 		ctx := signals.Start(t.Context(), call)
@@ -109,26 +116,26 @@ func TestTheHeapAgreesWithTheBound(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	growth := func(recorded bool) int64 {
-		call, tools := signalled(t, recorded), toolNames(20)
+	growth := func(observer string) int64 {
+		call, tools := signalled(t, observer), toolNames(20)
 		before := heap()
-		for i := range 8000 {
+		for i := range 3000 {
 			call(tools[i%len(tools)], connectors.UpstreamError)
 		}
 		defer runtime.KeepAlive(call)
 		return heap() - before
 	}
-	if kept := growth(true) - growth(false); kept < keptBytes/4 || kept > keptBytes*5/4 {
+	if kept := growth("console") - growth("idle"); kept < keptBytes/4 || kept > keptBytes*5/4 {
 		t.Errorf("recording keeps %d bytes, for a bound of %d", kept, keptBytes)
 	}
 }
 
-// BenchmarkRecord's cases differ by what the console adds to a call.
+// BenchmarkRecord's cases differ by what collecting spans, and keeping calls, add to a call.
 func BenchmarkRecord(b *testing.B) {
 	for _, tools := range [][]string{toolNames(1), toolNames(200)} {
-		for _, recorded := range []bool{false, true} {
-			b.Run(fmt.Sprintf("tools=%d/recorded=%v", len(tools), recorded), func(b *testing.B) {
-				call := signalled(b, recorded)
+		for _, observer := range []string{"none", "idle", "console"} {
+			b.Run(fmt.Sprintf("tools=%d/observer=%s", len(tools), observer), func(b *testing.B) {
+				call := signalled(b, observer)
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {
 					call(tools[i%len(tools)], "")

@@ -30,7 +30,7 @@ export function overviewPage(page, _gateway, lifetime) {
     patch(trouble);
     patch(summary, overview.total.calls
       ? `${counted(overview.total.calls, "call")} on this replica, ${count(overview.total.failures)} failed`
-      : [`No calls on this replica in the last ${chosen[1]}. `, overview.toolCount > 0 && h("a", { href: link("try") }, "Try an action")]);
+      : ["No calls on this replica in this time. ", overview.toolCount > 0 && h("a", { href: link("try") }, "Try an action")]);
     patch(alerts, alertsOf(overview));
     patch(rest, toolsCard(overview), h("div.halves", failuresCard(overview), reloadCard(overview)));
   });
@@ -76,8 +76,8 @@ function alertsOf({ reload, tools }) {
 function toolsCard({ tools, toolCount, windowMs }) {
   if (!toolCount) return card("Tools", undefined, noTools());
   const columns = [
-    ["", "Tool"], ["wide", "Calls over time"], ["number.wide", "Calls/s"], ["number", "Errors"],
-    ["number.wide", "p50"], ["number", "p95"], ["number.wide", "p99"], ["", "Breaker"], ["wide", "Credential"],
+    ["", "Tool"], ["wide", "Calls over time"], ["number.wide", "Calls/s"], ["number", "Errors"], ["number.wide", "p50"],
+    ["number", "p95"], ["number.wide", "p99"], ["number.wide", "In flight"], ["", "Breaker"], ["wide", "Credential"],
   ];
   const row = ({ name, health, traffic, untracked }) => {
     const figure = (text) => (traffic?.calls ? text() : h("span.soft", "–"));
@@ -87,7 +87,8 @@ function toolsCard({ tools, toolCount, windowMs }) {
       figure(() => rate(traffic.perSecond)),
       figure(() => (traffic.failures ? h("a.failing", { href: link("calls", { tool: name, reason: "failed" }) }, percent(errorRate(traffic))) : "0%")),
       ...["p50", "p95", "p99"].map((quantile) => figure(() => duration(traffic[quantile]))),
-      h("span.pair", breaker(health), health.inFlight > 0 && h("span.soft.wide", `${count(health.inFlight)} in flight`)),
+      count(health.inFlight),
+      breaker(health),
       credential(health),
     ];
     return h("tr", { "data-id": name }, cells.map((cell, i) => h(`td.${columns[i][0]}`, cell)));
