@@ -68,8 +68,7 @@ func (a *action) request(ctx context.Context, call *connectors.Call) (*connector
 		return nil, notConfigured(fmt.Errorf("action %q has a schema that does not compile: %w", a.operation.Name, err))
 	}
 	l := a.layout()
-	var room [8]argument
-	d := draft{layout: l, input: call.Input, arguments: append(room[:0], make([]argument, len(l.inputs))...)}
+	d := draft{layout: l, input: call.Input, arguments: make([]argument, len(l.inputs))}
 	if err := d.read(ctx, validator, &call.Session); err != nil {
 		return nil, err
 	}

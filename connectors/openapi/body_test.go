@@ -88,6 +88,8 @@ func TestForms(t *testing.T) {
 			`{"requestBody":{"e":"{}"}}`:        "/x | e=%7B%7D",
 		}},
 		{"fields in branches", post(body(formType, "{oneOf: [{required: [a], properties: {a: {type: integer}}}, {required: [b]}]}")), calls{`{"requestBody":{"a":"1"}}`: "/x | a=1"}},
+		{"bytes or text", post(body(formType, "{properties: {b: {format: binary}, t: {oneOf: [{type: string, format: binary}, {type: string}]}}}")),
+			calls{`{"requestBody":{"b":"/w==","t":"YQ"}}`: "/x | b=%FF&t=YQ"}},
 		{"a form that is a string", post(body(formType, "{type: string}")), calls{`{"requestBody":"a=1&b"}`: "/x | a=1&b"}},
 	})
 }

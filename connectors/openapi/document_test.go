@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/connectors/openapi"
+	"github.com/toolgw/toolgw/internal/testkit"
 )
 
 const head = "openapi: 3.0.3\nservers: [{url: 'https://api.test'}]\n"
@@ -111,6 +112,7 @@ func TestFlawsAreWarnings(t *testing.T) {
 		`"$recursiveRef" is not part of OpenAPI 3.1`:  api{version: "3.1.0", operation: answer("{$recursiveRef: '#'}")}.document(),
 		`"type" has a value that`:                     post(jsonBody("{type: text}")).document(),
 		`"items" has a value that`:                    post(jsonBody("{items: [{}]}")).document(),
+		`"minimum" has a value that`:                  post(jsonBody("{minimum: '1'}")).document(),
 		`"maximum" has a value that`:                  post(jsonBody("{maximum: 1e999999}")).document(),
 		`"type" stands beside a $ref`:                 post(jsonBody("{$ref: '#/components/schemas', type: string}")).document(),
 		"not an ECMA-262 regular expression":          post(jsonBody("{pattern: '['}")).document(),
@@ -141,7 +143,7 @@ func TestRepeatedFlawsTakeOneLine(t *testing.T) {
 	}
 	warnings := allWarnings(compile(t, document, openapi.Options{}))
 	wantText(t, warnings, "#/paths/~1p0/post/requestBody", "and 397 more")
-	wantNoText(t, warnings, "\n")
+	testkit.WantNone(t, warnings, "\n")
 }
 
 func TestAnOperationThatCannotBeBuiltIsLeftOut(t *testing.T) {

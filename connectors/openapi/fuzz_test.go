@@ -9,6 +9,7 @@ import (
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/connectors/openapi"
 	"github.com/toolgw/toolgw/internal/schema"
+	"github.com/toolgw/toolgw/internal/testkit"
 )
 
 // FuzzCompile holds that whatever compiles has schemas that compile too, and
@@ -26,7 +27,7 @@ func FuzzCompile(f *testing.F) {
 		if err != nil {
 			return
 		}
-		wantNoText(t, strings.Join(tool.Check(), "\n"), "a schema does not compile")
+		testkit.WantNone(t, strings.Join(tool.Check(), "\n"), "a schema does not compile")
 		for _, action := range tool.Actions {
 			if _, err := schema.Compile(json.RawMessage(inputSchema(t, action)), schema.Options{}); err != nil {
 				t.Errorf("%s: %v", action.Name, err)

@@ -177,12 +177,3 @@ func wantText(t testing.TB, text string, wanted ...string) {
 		}
 	}
 }
-
-func wantNoText(t testing.TB, text string, unwanted ...string) {
-	t.Helper()
-	for _, part := range unwanted {
-		if strings.Contains(text, part) {
-			t.Errorf("%q should not be in:\n%s", part, text)
-		}
-	}
-}

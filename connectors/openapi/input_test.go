@@ -3,6 +3,8 @@ package openapi_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/toolgw/toolgw/internal/testkit"
 )
 
 func TestInputNames(t *testing.T) {
@@ -68,6 +70,9 @@ func TestParametersAreText(t *testing.T) {
 		}},
 		{"defaults", api{operation: parameters("{name: a, in: query, required: true, schema: {default: 1}}, {name: b, in: query, schema: {default: 2}}")},
 			calls{`{}`: "/x?a=1", `{"a":null}`: "/x?a=1", `{"a":3}`: "/x?a=3"}},
+		{"a default with parts", api{operation: parameters("{name: a, in: query, required: true, style: deepObject, schema: {default: {k: [true]}}}")}, calls{`{}`: "/x?a%5Bk%5D%5B0%5D=true"}},
+		{"2.0's tuples", api{version: "2.0", operation: parameters("{name: v, in: query, type: array, items: [{type: integer}, {type: boolean}]}")},
+			calls{`{"v":["1","true"]}`: "/x?v=1,true", `{"v":[true]}`: "INVALID_INPUT /v/0"}},
 		{"null for a required one", api{operation: parameters("{name: a, in: query, required: true, schema: {type: string, nullable: true}}, {name: b, in: query, required: true, schema: {type: string}}")},
 			calls{`{"a":null,"b":""}`: "/x?a=&b=", `{"a":null,"b":null}`: "INVALID_INPUT /b"}},
 	})
@@ -112,6 +117,7 @@ func TestValidationHasTheVersionsMeaning(t *testing.T) {
 		{"required on a property", "3.0.3", "{properties: {a: {required: true}}}", "", []string{`{}`}, nil},
 		{"2020-12 applicators", "3.1.0", "{properties: {t: {prefixItems: [{type: string}], items: false}}, if: {required: [a]}, then: {required: [t]}, patternProperties: {'^a': true}, unevaluatedProperties: false}", "",
 			[]string{`{"a":1,"t":["x"]}`}, map[string]string{`{"a":1}`: "/t", `{"t":[1]}`: "/t/0", `{"z":1}`: "/z"}},
+		{"dependentRequired", "3.1.0", "{dependentRequired: {a: [b]}}", "", []string{`{"b":1}`}, map[string]string{`{"a":1}`: "/b"}},
 		{"$defs and $anchor", "3.1.0", "{$defs: {N: {type: integer}, S: {$anchor: s, type: string}}, properties: {n: {$ref: '#/$defs/N'}, s: {$ref: '#s'}}}", "",
 			[]string{`{"n":1,"s":""}`}, map[string]string{`{"n":""}`: "/n", `{"s":1}`: "/s"}},
 		{"$id", "3.1.0", "{$ref: 'https://schemas.test/a'}", "A: {$id: 'https://schemas.test/a', type: string}", []string{`""`}, map[string]string{`1`: ""}},
@@ -166,5 +172,5 @@ func TestModelsSeeWhatTheyCanSend(t *testing.T) {
 	a = api{route: "POST /x", operation: jsonBody("{allOf: [" + ref("A") + ", {required: [wanted]}]}"), schemas: "A: {properties: {wanted: {readOnly: true}, stamp: {readOnly: true}}}"}
 	shown := inputSchema(t, onlyAction(t, a.compile(t)))
 	wantText(t, shown, `"wanted":{}`)
-	wantNoText(t, shown, "stamp", "required")
+	testkit.WantNone(t, shown, "stamp", "required")
 }

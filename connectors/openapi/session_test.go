@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/toolgw/toolgw/connectors/openapi"
+	"github.com/toolgw/toolgw/internal/testkit"
 )
 
 const (
@@ -80,6 +81,17 @@ func TestBoundProperties(t *testing.T) {
 		}},
 		{"a bound tag picks the branch", with("{properties: {kind: {x-agent-input-parameter: kind}}, oneOf: [{properties: {kind: {enum: [a]}, owner: "+hiddenUser+"}}, {properties: {kind: {enum: [c]}, owner: {}}}]}", ""),
 			calls{`{"requestBody":{"kind":"c","owner":"bob"}} @ {"params":{"kind":"a","user":"ann"}}`: `/x | {"kind":"a","owner":"ann"}`}},
+		{"a discriminator picks the branch", with("{oneOf: ["+ref("Mine")+", "+ref("Theirs")+"], discriminator: {propertyName: kind}}", "Mine: "+owned+", Theirs: {properties: {owner: {}}}"), calls{
+			`{"requestBody":{"kind":"Mine","owner":"bob"}}` + asAnn:   `/x | {"kind":"Mine","owner":"ann"}`,
+			`{"requestBody":{"kind":"Theirs","owner":"bob"}}` + asAnn: `/x | {"kind":"Theirs","owner":"bob"}`,
+			`{"requestBody":{"kind":"other","owner":"bob"}}` + asAnn:  `/x | {"kind":"other","owner":"ann"}`,
+		}},
+		{"under conditions and patterns", api{version: "3.1.0", route: "POST /x", operation: jsonBody(
+			"{if: {required: [a]}, then: " + owned + ", dependentSchemas: {b: " + owned + "}, patternProperties: {'^p': " + owned + "}}")}, calls{
+			`{"requestBody":{"a":1}}` + asAnn:         `/x | {"a":1,"owner":"ann"}`,
+			`{"requestBody":{"b":1}}` + asAnn:         `/x | {"b":1,"owner":"ann"}`,
+			`{"requestBody":{"p":{},"q":{}}}` + asAnn: `/x | {"p":{"owner":"ann"},"q":{}}`,
+		}},
 		{"the whole body", with("{type: object, x-ces-session-context: $context.variables}", ""), calls{`{"requestBody":{"a":1}}` + asAnn: `/x | {"user":"ann"}`}},
 		{"JSON text for a form's object", post(body(formType, "{properties: {o: {anyOf: ["+owned+", {type: string}]}}}")),
 			calls{`{"requestBody":{"o":" {\"owner\":\"bob\"}"}}`: "INVALID_INPUT /requestBody/o", `{"requestBody":{"o":""}}`: "/x | o="}},
@@ -91,11 +103,11 @@ func TestHiddenValuesStayHidden(t *testing.T) {
 		jsonBody("{required: [owner], example: {owner: x}, properties: {owner: {maxLength: 2, pattern: '^x', x-ces-session-context: $context.variables.user}}}"))
 	action := onlyAction(t, a.compile(t))
 	wantText(t, inputSchema(t, action), "plan")
-	wantNoText(t, inputSchema(t, action), "sid", "owner", "required")
+	testkit.WantNone(t, inputSchema(t, action), "sid", "owner", "required")
 
 	_, failure := send(t, action, `{"plan":"p","requestBody":{}}`, `{"params":{"user":"confidential"}}`)
 	wantText(t, failure.Message, "requestBody.owner", "session.params.user")
-	wantNoText(t, failure.Message, "confidential")
+	testkit.WantNone(t, failure.Message, "confidential")
 }
 
 func TestABindingThatCannotBeKeptLeavesItsOperationOut(t *testing.T) {
@@ -137,7 +149,7 @@ func TestInputCannotReachAFilledName(t *testing.T) {
 				action := onlyAction(t, a.compile(t))
 				attempts.check(t, action)
 				calls{`{"more":{"key":"1"},"deep":{"api_key":"2"}}` + asAnn: "/x?" + c.sent + "key=1&deep%5Bapi_key%5D=2"}.check(t, action)
-				wantNoText(t, strings.ToLower(inputSchema(t, action)), "api_key")
+				testkit.WantNone(t, strings.ToLower(inputSchema(t, action)), "api_key")
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/connectors/openapi"
+	"github.com/toolgw/toolgw/internal/testkit"
 )
 
 const shop = `
@@ -42,7 +43,7 @@ func TestPinnedParameters(t *testing.T) {
 		`{"requestBody":{"token":"u"}}`: "INVALID_INPUT /requestBody/token",
 		`{"requestBody":{"Token":"u"}}`: "INVALID_INPUT /requestBody/Token",
 	}.check(t, tool.Actions[1])
-	wantNoText(t, inputSchema(t, tool.Actions[0])+inputSchema(t, tool.Actions[1]), "store", "Tenant", "token")
+	testkit.WantNone(t, inputSchema(t, tool.Actions[0])+inputSchema(t, tool.Actions[1]), "store", "Tenant", "token")
 }
 
 func TestAPinBeatsTheSession(t *testing.T) {
@@ -76,7 +77,7 @@ func TestSettingsThatCannotTakeEffectAreErrors(t *testing.T) {
 			continue
 		}
 		wantText(t, err.Error(), want)
-		wantNoText(t, err.Error(), "hunter2")
+		testkit.WantNone(t, err.Error(), "hunter2")
 	}
 }
 

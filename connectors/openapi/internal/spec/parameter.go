@@ -95,9 +95,10 @@ func (r *reader) declarations(levels []*tree.Node) ([]declaration, error) {
 				continue
 			}
 			id := identity{d.name, d.in}
-			if d.in == Header {
+			switch d.in {
+			case Header:
 				id.name = strings.ToLower(d.name)
-			} else if d.in == inBody {
+			case inBody:
 				id.name = ""
 			}
 			i, repeated := positions[id]
