@@ -122,3 +122,11 @@ func TestClientCertificates(t *testing.T) {
 	wantFailure(t, testgw.Start(t, ordersOptions(upstream.URL, "", trusting(ca))).Call(listCall), connectors.UpstreamUnreachable, "clientCert")
 	wantRequests(t, upstream, 1)
 }
+
+func TestATLS12ServerThatWantsAClientCertificateIsExplained(t *testing.T) {
+	ca := testkit.NewCA(t)
+	config := ca.ServerConfig()
+	config.MaxVersion, config.ClientAuth = tls.VersionTLS12, tls.RequireAnyClientCert
+	g := testgw.Start(t, ordersOptions(testkit.NewTLSUpstream(t, config, nil).URL, "", trusting(ca)))
+	wantFailure(t, g.Call(createCall), connectors.UpstreamUnreachable, "clientCert")
+}

@@ -56,6 +56,10 @@ func tlsAdvice(err error) (string, bool) {
 	if refusesClientCertificate(err) {
 		return "it wants a client certificate that it trusts; set the tool's clientCert in the settings file", true
 	}
+	// TLS 1.2 has no alert for a missing client certificate.
+	if remote, ok := errors.AsType[*net.OpError](err); ok && remote.Op == "remote error" && strings.Contains(remote.Err.Error(), "handshake failure") {
+		return "it refused the TLS handshake; it may want a client certificate (the tool's clientCert in the settings file), or offer only outdated ciphers", true
+	}
 	return "", false
 }
 

@@ -64,7 +64,7 @@ func (d *delivery) readBody(answer *http.Response) ([]byte, error) {
 		return d.Hold.ReadAll(answer.Body, answer.ContentLength, d.Target.MaxResponseBytes)
 	}
 	unpacked, err := gzip.NewReader(answer.Body)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // only the bare EOF means an empty body
 		return nil, nil
 	} else if err != nil {
 		return nil, err
