@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -223,6 +224,10 @@ func (l *loader) definitions(f file) (found bool, err error) {
 	}
 	// Nearly any text is YAML of some kind, which would hide a damaged JSON file.
 	if strings.EqualFold(path.Ext(f.name), ".json") {
+		// A tool file that was cut short must not leave its document to be served bare.
+		if text, _ := yamljson.Text(data); len(bytes.TrimSpace(text)) == 0 {
+			return false, errors.New("is not JSON: the file is empty")
+		}
 		return false, yamljson.CheckJSON(data)
 	}
 	return false, nil

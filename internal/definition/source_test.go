@@ -65,6 +65,13 @@ func TestOtherFilesArePassedOverUnlessNamed(t *testing.T) {
 	}
 }
 
+func TestAnEmptyJSONFileIsAnError(t *testing.T) {
+	for _, text := range []string{"", "\ufeff\r\n"} {
+		dir := files{"api.yaml": api, "tool.json": text, "null.json": "null"}.folder(t)
+		wantProblems(t, load(dir).Errors, "tool.json: is not JSON: the file is empty")
+	}
+}
+
 func TestAFileOfDataIsNotTakenApart(t *testing.T) {
 	const records = 20_000
 	dir := files{"data.json": "[" + strings.Repeat(`{"id": 1},`, records) + "{}]"}.folder(t)
