@@ -53,6 +53,9 @@ func TestBodies(t *testing.T) {
 		{"formData is never JSON", api{version: "2.0", route: "POST /x", operation: "consumes: [application/json], " + parameters("{name: a, in: formData, type: integer, required: true}")},
 			calls{`{"requestBody":{"a":1}}`: "/x | a=1", `{}`: "INVALID_INPUT /requestBody"}},
 		{"text", post(body("text/plain", "{type: string, maxLength: 5}")), calls{`{"requestBody":"a\n\"é"}`: "/x | Content-Type: text/plain | a\n\"é", `{"requestBody":"abcdef"}`: "INVALID_INPUT /requestBody"}},
+		{"a number as text", post(body("text/plain", "{type: integer, minimum: 1}")),
+			calls{`{"requestBody":5}`: "/x | Content-Type: text/plain | 5", `{"requestBody":"5"}`: "/x | Content-Type: text/plain | 5", `{"requestBody":"a"}`: "INVALID_INPUT /requestBody"}},
+		{"text without a type", post(body("text/plain", "{maxLength: 2}")), calls{`{"requestBody":"abc"}`: "INVALID_INPUT /requestBody", `{"requestBody":{}}`: "INVALID_INPUT /requestBody"}},
 		{"XML is a string", post(body("application/xml", "{type: object}")), calls{`{"requestBody":"<a/>"}`: "/x | Content-Type: application/xml | <a/>", `{"requestBody":{}}`: "INVALID_INPUT /requestBody"}},
 		{"bytes", post(body("image/*", binary)), calls{
 			`{"requestBody":"AP/+AA=="}`: "/x | Content-Type: application/octet-stream | \x00\xff\xfe\x00",

@@ -196,7 +196,7 @@ func (in *input) checked(value any) any {
 	if members, isObject := value.(map[string]any); isObject && in.form != nil {
 		return in.form.coerced(members)
 	}
-	if in.parameter == nil {
+	if in.body != nil && in.body.Kind != spec.Raw {
 		return value
 	}
 	return in.coerced(value)

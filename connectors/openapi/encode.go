@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgw/toolgw/connectors"
+	"github.com/toolgw/toolgw/connectors/openapi/internal/media"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/spec"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
 )
@@ -27,6 +29,7 @@ func (d *draft) encode(op *spec.Operation, s *server) *connectors.Request {
 	d.writeFixedQuery(&query, op, s)
 	for i, in := range d.inputs {
 		value := d.arguments[i].value
+		d.fault(in, d.standIn(&in.slot, value))
 		switch {
 		case !d.arguments[i].present || d.err != nil:
 		case in.body != nil:
@@ -134,7 +137,10 @@ func (d *draft) writeBody(r *connectors.Request, in *input, value any) {
 		d.writeForm(in, members, parts.Add)
 		r.Body, contentType = parts.Finish(contentType)
 	case spec.Raw:
-		r.Body = []byte(wire.Text(value))
+		text := wire.Text(value)
+		if r.Body = []byte(text); media.Essence(cmp.Or(r.Header.Get("Content-Type"), contentType)) == media.Form {
+			d.fault(in, d.guards.query.AdmitForm(text))
+		}
 	}
 	// The headers setting wins, but it cannot know a boundary.
 	if r.Header["Content-Type"] == nil || in.body.Kind == spec.Multipart {

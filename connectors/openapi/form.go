@@ -93,6 +93,7 @@ func (d *draft) writeForm(in *input, members map[string]any, add func(*wire.Fiel
 				return
 			}
 		}
+		d.fault(in, d.standIn(s, value), s.Name)
 		d.fault(in, add(&s.Field, value), s.Name)
 	}
 	for _, s := range in.form.fields {

@@ -169,6 +169,9 @@ func TestModelsSeeWhatTheyCanSend(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 
+	a = api{operation: parameters("{name: v, in: query, required: true, schema: {type: array, default: a}}")}
+	wantText(t, inputSchema(t, onlyAction(t, a.compile(t))), `"required":["v"]`)
+
 	a = api{route: "POST /x", operation: jsonBody("{allOf: [" + ref("A") + ", {required: [wanted]}]}"), schemas: "A: {properties: {wanted: {readOnly: true}, stamp: {readOnly: true}}}"}
 	shown := inputSchema(t, onlyAction(t, a.compile(t)))
 	wantText(t, shown, `"wanted":{}`)

@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (l *layout) protect(op *spec.Operation, s *server, opts *Options) {
 		for _, name := range names {
 			l.guards.add(in, name, nil)
 			for _, other := range slots {
-				if other.answersTo(in, name) && (other.pinned == nil || in == spec.Header) {
+				if (other.answersTo(in, name) || other.subscripts(in, name)) && (other.pinned == nil || in == spec.Header) {
 					other.filled, other.pinned = true, nil
 				}
 			}
@@ -49,19 +50,33 @@ func (l *layout) protect(op *spec.Operation, s *server, opts *Options) {
 		l.guards.add(owner.in, owner.Name, &owner.Field)
 		for _, name := range owner.spreadNames() {
 			l.guards.add(owner.in, name, &owner.Field)
-			l.shadow(slots, owner.in, name)
 		}
-		l.shadow(slots, owner.in, owner.Name)
+		for _, s := range slots {
+			if s.in != spec.Path && !s.filled && !s.Sealed && s.overrides(owner) {
+				s.filled = true
+				l.shadowed = append(l.shadowed, s.Name)
+			}
+		}
 	}
 }
 
-func (l *layout) shadow(slots []*slot, in spec.Location, name string) {
-	for _, s := range slots {
-		if in != spec.Path && !s.filled && !s.Sealed && s.answersTo(in, name) {
-			s.filled = true
-			l.shadowed = append(l.shadowed, s.Name)
+// overrides reports whether a server could read s in the place of what owner fills.
+func (s *slot) overrides(owner *slot) bool {
+	names := owner.spreadNames()
+	if owner.pinned != nil || owner.place.Binding() != nil {
+		names = append(names, owner.Name)
+	} else {
+		for _, member := range owner.place.BoundProperties() {
+			names = append(names, owner.Name+"["+member+"]")
 		}
 	}
+	return s.answersTo(owner.in, owner.Name) ||
+		slices.ContainsFunc(names, func(name string) bool { return s.answersTo(owner.in, name) || s.subscripts(owner.in, name) })
+}
+
+// subscripts reports whether the slot's name is such as name[] or name[a].
+func (s *slot) subscripts(in spec.Location, name string) bool {
+	return s.in == in && strings.HasPrefix(strings.ToLower(s.Name), strings.ToLower(name)+"[")
 }
 
 func (s *slot) answersTo(in spec.Location, name string) bool {
@@ -112,4 +127,19 @@ func namesSetElsewhere(op *spec.Operation, s *server, opts *Options) map[spec.Lo
 		names[spec.Query] = append(names[spec.Query], wire.QueryNames(s.query)...)
 	}
 	return names
+}
+
+// standIn refuses an undeclared member of an exploded object that would arrive
+// as another slot, whose schema has not judged it.
+func (l *layout) standIn(s *slot, value any) error {
+	members, isObject := value.(map[string]any)
+	if !isObject || s.filled || !s.Spreads() {
+		return nil
+	}
+	for _, other := range l.slots() {
+		if members[other.Name] != nil && other != s && other.in == s.in && !other.filled && !other.Sealed && !s.place.Declares(other.Name) {
+			return fmt.Errorf("must not have a member %q; give that value under its own name", other.Name)
+		}
+	}
+	return nil
 }

@@ -92,6 +92,11 @@ func TestBoundProperties(t *testing.T) {
 			`{"requestBody":{"b":1}}` + asAnn:         `/x | {"b":1,"owner":"ann"}`,
 			`{"requestBody":{"p":{},"q":{}}}` + asAnn: `/x | {"p":{"owner":"ann"},"q":{}}`,
 		}},
+		{"in a subtype", with(ref("Pet"), "Pet: {type: object, discriminator: {propertyName: t}}, Cat: {allOf: ["+ref("Pet")+", "+owned+"]}, Dog: {allOf: ["+ref("Pet")+"]}"), calls{
+			`{"requestBody":{"t":"Cat"}}` + asAnn:            `/x | {"owner":"ann","t":"Cat"}`,
+			`{"requestBody":{"t":"Dog"}}` + asAnn:            `/x | {"t":"Dog"}`,
+			`{"requestBody":{"t":{},"owner":"bob"}}` + asAnn: `/x | {"owner":"ann","t":{}}`,
+		}},
 		{"the whole body", with("{type: object, x-ces-session-context: $context.variables}", ""), calls{`{"requestBody":{"a":1}}` + asAnn: `/x | {"user":"ann"}`}},
 		{"JSON text for a form's object", post(body(formType, "{properties: {o: {anyOf: ["+owned+", {type: string}]}}}")),
 			calls{`{"requestBody":{"o":" {\"owner\":\"bob\"}"}}`: "INVALID_INPUT /requestBody/o", `{"requestBody":{"o":""}}`: "/x | o="}},
@@ -115,6 +120,8 @@ func TestABindingThatCannotBeKeptLeavesItsOperationOut(t *testing.T) {
 	for name, a := range map[string]api{
 		"inside XML":               post(body("application/xml", owned)),
 		"under an ignored keyword": post(jsonBody("{patternProperties: {a: " + owned + "}}")),
+		"in each item of a stream": {version: "3.2.0", route: "POST /x", operation: "requestBody: {content: {application/jsonl: {itemSchema: " + owned + "}}}"},
+		"inside a string":          {version: "3.1.0", route: "POST /x", operation: jsonBody("{type: string, contentSchema: " + owned + "}")},
 		"without a location":       post(parameters("{name: u, schema: " + hiddenUser + "}")),
 	} {
 		if tool := a.compile(t); len(tool.Actions) > 0 || !strings.Contains(allWarnings(tool), "left out") {
@@ -168,6 +175,12 @@ func TestInputCannotReachAFilledName(t *testing.T) {
 			calls{`{"f":{"a":2}}`: "/x?f%5Ba%5D=2&f%5Bt%5D=1", `{"f":{"t":2}}`: "INVALID_INPUT /f", `{"f":{"t":[2]}}`: "INVALID_INPUT /f"}},
 		{"a member that is spread", api{operation: parameters("{name: f, in: query, " + owned + "}, {name: more, in: query}, {name: owner, in: query}")},
 			calls{`{}` + asAnn: "/x?owner=ann", `{"more":{"owner":"bob"},"owner":"bob"}` + asAnn: "INVALID_INPUT /more /owner"}},
+		{"a form written whole", api{route: "POST /x", operation: body(formType, "{type: string}"), options: openapi.Options{CredentialQuery: "key"}},
+			calls{`{"requestBody":"a=key"}`: "/x | a=key", `{"requestBody":"a=1&k%65y=2"}`: "INVALID_INPUT /requestBody"}},
+		{"a declared subscript of a pin", api{operation: parameters("{name: ids, in: query}, {name: 'ids[]', in: query}"), options: openapi.Options{Parameters: pins(`{"ids":1}`)}},
+			calls{`{"ids[]":[2]}`: "INVALID_INPUT /ids[]"}},
+		{"a declared subscript of a binding", api{operation: parameters("{name: f, in: query, style: deepObject, " + owned + "}, {name: 'f[owner]', in: query}, {name: 'f[n]', in: query}")},
+			calls{`{"f[owner]":"bob"}`: "INVALID_INPUT /f[owner]", `{"f[n]":1}`: "/x?f%5Bn%5D=1"}},
 		{"a member that is joined", api{operation: parameters("{name: f, in: query, explode: false, " + owned + "}")}, calls{`{"f":{"z":"1,owner,bob"}}` + asAnn: "INVALID_INPUT /f"}},
 		{"a member that is nested", api{operation: parameters("{name: f, in: query, style: deepObject, " + owned + "}")}, calls{`{"f":{"a][b":"1"}}` + asAnn: "INVALID_INPUT /f"}},
 	})

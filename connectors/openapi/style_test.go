@@ -83,6 +83,8 @@ func TestQueries(t *testing.T) {
 		{"deepObject nests", api{operation: parameters("{name: a, in: query, style: deepObject}")}, calls{
 			`{"a":{"b":[{"c":"v"},{"c":2.0}],"d":null,"e":true}}`: "/x?a%5Bb%5D%5B0%5D%5Bc%5D=v&a%5Bb%5D%5B1%5D%5Bc%5D=2&a%5Be%5D=true",
 		}},
+		{"no way round a schema", api{operation: parameters("{name: limit, in: query, schema: {maximum: 10}}, {name: o, in: query}, {name: d, in: query, style: deepObject}")},
+			calls{`{"o":{"limit":99},"d":{"role]":"admin"}}`: "INVALID_INPUT /d /o", `{"d":{"limit":99}}`: "/x?d%5Blimit%5D=99"}},
 		{"text content", api{operation: parameters("{name: q, in: query, content: {text/plain: {schema: {type: string}}}}")}, calls{`{"q":"a b"}`: "/x?q=a%20b"}},
 		{"querystring as a form", api{version: "3.2.0", operation: parameters("{name: q, in: querystring, content: {" + formType + ": {schema: {properties: {n: {type: integer}}}}}}")},
 			calls{`{"q":{"n":"1","s":"a b"}}`: "/x?n=1&s=a%20b", `{"q":{"n":"x"}}`: "INVALID_INPUT /q/n"}},
@@ -118,6 +120,9 @@ func TestPaths(t *testing.T) {
 		{"placeholders in a query", api{route: "GET /x?q={q}&k={id}", operation: parameters("{name: q, in: query}, {name: id, in: path}")},
 			calls{`{"id":"a&b"}`: "/x?k=a%26b", `{"id":"1","q":"2"}`: "/x?k=1&q=2"}},
 		{"a query expression", api{route: "GET /x{?q,n}", operation: parameters("{name: q, in: query}")}, calls{`{"q":"1"}`: "/x?q=1"}},
+		{"a router's colon", api{route: "GET /:id/:other", operation: id}, calls{`{"id":"a"}`: "/a/:other"}},
+		{"a router's expression", api{route: "GET /{id:[0-9]{1,3}?}/x", operation: id}, calls{`{"id":"1"}`: "/1/x"}},
+		{"a resource pattern", api{route: "GET /{id=shelves/*}:get", operation: parameters("{name: id, in: path, x-multi-segment: true}")}, calls{`{"id":"shelves/1"}`: "/shelves/1:get"}},
 		{"a greedy placeholder", api{route: "GET /{id+}", operation: id}, calls{`{"id":"a/b"}`: "/a%2Fb"}},
 		{"a placeholder twice and no first slash", api{route: "GET {id}/{id}", operation: id}, calls{`{"id":"a"}`: "/a/a"}},
 	})

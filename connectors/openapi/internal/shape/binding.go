@@ -95,7 +95,7 @@ func (c *Converter) Binding(n *tree.Node) *Binding {
 func (c *Converter) LeadsToBinding(start *tree.Node) (found bool) {
 	seen := map[*tree.Node]bool{}
 	for queue := []*tree.Node{start}; len(queue) > 0 && !found; queue = queue[1:] {
-		if c.unbound[queue[0]] || seen[queue[0]] {
+		if queue[0] == nil || c.unbound[queue[0]] || seen[queue[0]] {
 			continue
 		}
 		seen[queue[0]] = true

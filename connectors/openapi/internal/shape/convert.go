@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,6 +40,8 @@ type Converter struct {
 	patterns map[string]error
 	// unbound holds ignored parts of the document that lead to no binding.
 	unbound map[*tree.Node]bool
+	// bound is nil until boundSchemas has run.
+	bound []*tree.Node
 	// depths holds the schemas that are settled, each with the length of the
 	// longest chain of schemas that it applies to one value.
 	depths map[*Schema]int
@@ -167,7 +170,8 @@ func (c *Converter) name(s *Schema, wanted string) {
 // readDiscriminator notes which value of the property picks which branch: those
 // of the mapping, and the name of each branch that the mapping leaves out.
 func (c *Converter) readDiscriminator(s *Schema, n *tree.Node) {
-	property := n.Get("propertyName").Text()
+	// 2.0 writes the name alone.
+	property := cmp.Or(n.Get("propertyName").Text(), n.Text())
 	if property == "" {
 		return
 	}
@@ -179,7 +183,11 @@ func (c *Converter) readDiscriminator(s *Schema, n *tree.Node) {
 		}
 		values[target] = append(values[target], entry.Key())
 	}
-	for _, branch := range slices.Concat(n.Parent().Get("oneOf").Items(), n.Parent().Get("anyOf").Items()) {
+	branches := slices.Concat(n.Parent().Get("oneOf").Items(), n.Parent().Get("anyOf").Items())
+	if len(branches) == 0 {
+		c.readSubtypes(s, n.Parent(), property, values)
+	}
+	for _, branch := range branches {
 		if branch.Get("$ref") == nil || c.converted[branch] == nil {
 			continue
 		}

@@ -90,8 +90,9 @@ func (c *Converter) readKeyword(s *Schema, n *tree.Node, onlyRef bool) {
 	switch {
 	case slices.Contains(parameterFields, name) && (name == "collectionFormat" || n.Parent().Get("in").Kind() == tree.String):
 	case strings.HasPrefix(name, "x-") && r.dialects&c.opts.Dialect == 0:
-	case !known && c.opts.Dialect == OpenAPI31:
-		// JSON Schema 2020-12 takes an unknown keyword for an annotation.
+	case c.opts.Dialect == OpenAPI31 && (!known || name == "contentSchema"):
+		// JSON Schema 2020-12 takes these for annotations.
+		c.refuseBindings(s, n)
 	case r.dialects&c.opts.Dialect == 0:
 		c.ignore(s, n, "is not part of "+c.opts.Dialect.String())
 	case r.read == nil:
@@ -110,6 +111,10 @@ var declaringMembers = []string{
 func (c *Converter) ignore(s *Schema, n *tree.Node, why string) {
 	c.flaws.Add(n.Parent(), "the schema keyword %q %s and is ignored", n.Key(), why)
 	s.unread = s.unread || slices.Contains(declaringMembers, n.Key())
+	c.refuseBindings(s, n)
+}
+
+func (c *Converter) refuseBindings(s *Schema, n *tree.Node) {
 	if s.err == nil && c.LeadsToBinding(n) {
 		s.err = fmt.Errorf("a session value is bound under %s, which is ignored", n)
 	}

@@ -57,6 +57,8 @@ func (s *Schema) mayTake(c child, picked *Schema, object map[string]any) bool {
 	case c.keyword == "dependentSchemas":
 		_, present := object[c.name]
 		return present
+	case c.keyword == "subtype":
+		return object[s.discriminator] == c.name
 	case c.keyword == "then":
 		return condition != nil && condition.mayFit(object)
 	default:

@@ -128,6 +128,11 @@ func (p Place) Declares(name string) bool {
 	return slices.ContainsFunc(p.schemas, func(s *Schema) bool { return s.child("properties", name) != nil })
 }
 
+// Requires reports whether a schema lists the name as required.
+func (p Place) Requires(name string) bool {
+	return slices.ContainsFunc(p.schemas, func(s *Schema) bool { return slices.Contains(s.required, name) })
+}
+
 // Properties lists the declared properties in the document's order.
 func (p Place) Properties() []string { return p.properties(func(*Schema) bool { return true }) }
 
@@ -213,8 +218,19 @@ func (p Place) Binding() *Binding {
 	return found
 }
 
-// Default gives a copy of the default value, or nil.
-func (p Place) Default() any { return clone(p.keyword("default")) }
+// Default gives a copy of the default value. It gives nil where there is none,
+// or it is of a type that not even a parameter's schema would take.
+func (p Place) Default() any {
+	value := p.keyword("default")
+	kinds := kindOf(value)
+	if kinds.Has(Number | Spelling) {
+		kinds |= Number | Boolean | String
+	}
+	if !p.Kinds().Has(kinds) {
+		return nil
+	}
+	return clone(value)
+}
 
 // ContentType gives the media type that the schema names for a string, or "".
 func (p Place) ContentType() string {

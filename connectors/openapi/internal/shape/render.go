@@ -151,6 +151,7 @@ func (r *Renderer) renderChild(out map[string]any, s *Schema, c child, members t
 		if c.keyword != "properties" || members[c.name] < unlisted {
 			named[c.name] = r.render(c.schema, passed)
 		}
+	case "subtype":
 	case "discriminator":
 		if target := c.schema.child("$ref", ""); target != nil && r.audience == Validators {
 			discriminator := objectAt(out, c.keyword)

@@ -42,13 +42,15 @@ type Schema struct {
 	required []string
 	binding  *Binding
 	// discriminator names the property whose values are the names of the
-	// "discriminator" children.
+	// "discriminator" and "subtype" children.
 	discriminator string
 
 	// namePattern is set on a schema under patternProperties.
 	namePattern *regexp.Regexp
 
 	never, nullable, readOnly, binary bool
+	// extensible says that other schemas extend this one, and a discriminator names them.
+	extensible bool
 	// unread says that this very schema has a part that could not be read, or
 	// an ignored one that may declare members.
 	unread bool
@@ -80,12 +82,12 @@ func (c child) alternative() bool { return c.keyword == "anyOf" || c.keyword == 
 
 // sometimes reports whether the child describes some of the values that its parent does.
 func (c child) sometimes() bool {
-	return c.alternative() || c.keyword == "then" || c.keyword == "else" || c.keyword == "dependentSchemas"
+	return c.alternative() || c.keyword == "then" || c.keyword == "else" || c.keyword == "dependentSchemas" || c.keyword == "subtype"
 }
 
 // inPlace reports whether validation takes the child to its parent's own value.
 func (c child) inPlace() bool {
-	return c.always() || c.sometimes() || c.keyword == "not" || c.keyword == "if"
+	return c.always() || c.sometimes() && c.keyword != "subtype" || c.keyword == "not" || c.keyword == "if"
 }
 
 // Anything gives a schema that every value fits.
@@ -94,6 +96,13 @@ func Anything() *Schema { return &Schema{kinds: allKinds} }
 // Text gives the schema of a string.
 func Text() *Schema {
 	return &Schema{keywords: []keyword{{"type", "string"}}, kinds: String | Spelling}
+}
+
+// AsText gives a schema like s, which names no type, that only strings fit.
+func (s *Schema) AsText() *Schema {
+	text := s.unnamedCopy()
+	text.keywords, text.kinds = append(slices.Clip(s.keywords), keyword{"type", "string"}), String|Spelling
+	return text
 }
 
 // Bytes gives the schema of a string that stands for bytes.
@@ -126,7 +135,7 @@ func ObjectOf(properties []Property) *Schema {
 func (s *Schema) unnamedCopy() *Schema {
 	return &Schema{
 		keywords: s.keywords, children: s.children, required: s.required, binding: s.binding, discriminator: s.discriminator,
-		never: s.never, nullable: s.nullable, readOnly: s.readOnly, binary: s.binary, unread: s.unread,
+		never: s.never, nullable: s.nullable, readOnly: s.readOnly, binary: s.binary, unread: s.unread, extensible: s.extensible,
 		kinds: s.kinds, hasBindings: s.hasBindings, err: s.err,
 	}
 }

@@ -157,6 +157,9 @@ func (r *reader) content(content *tree.Node, holders []*tree.Node) (*Body, error
 	if err != nil {
 		return nil, err
 	}
+	if r.schemas.LeadsToBinding(chosen.Get("itemSchema")) {
+		return nil, boundInside(mediaType)
+	}
 	schema := chosen.Get("schema")
 	if schema == nil && (chosen.Get("type") != nil || chosen.Get("properties") != nil) {
 		r.flaws.Add(content, `a schema stands right under its media type, not under "schema"; it is used all the same`)
@@ -215,6 +218,9 @@ func (r *reader) typed(mediaType string, schema *tree.Node, holders []*tree.Node
 			}
 		}
 	case isString && (place.Binary() || place.Encoded() || !media.IsBytes(mediaType)):
+	case media.IsText(mediaType) && !kinds.Has(shape.Object|shape.Array):
+	case media.IsText(mediaType) && kinds.Untyped() && !place.DescribesMembers() && !place.HasBindings():
+		b.Schema = s.AsText()
 	case media.IsText(mediaType):
 		b.Schema, err = opaque(s, shape.Text(), mediaType)
 	default:
@@ -234,7 +240,11 @@ func opaque(described, replacement *shape.Schema, mediaType string) (*shape.Sche
 		return replacement.BoundTo(binding), nil
 	}
 	if place.HasBindings() {
-		return nil, fmt.Errorf("a session value is bound inside %s, which the model would write whole", mediaType)
+		return nil, boundInside(mediaType)
 	}
 	return replacement, nil
+}
+
+func boundInside(mediaType string) error {
+	return fmt.Errorf("a session value is bound inside %s, which the model would write whole", mediaType)
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
-	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
 	"github.com/toolgw/toolgw/internal/spelling"
 )
 
@@ -141,7 +140,7 @@ func (r *reader) operation(e entry, name string) (*Operation, error) {
 	r.noteTypos(e.node)
 	levels := append([]*tree.Node{e.node}, e.item...)
 	op := &Operation{
-		Name: name, Method: e.method, Path: e.path, Template: wire.ParseTemplate(e.path),
+		Name: name, Method: e.method, Path: e.path,
 		Summary: prose(e.node, "summary"), Description: prose(e.node, "description"), Server: r.server(levels),
 	}
 	if op.Summary == "" && op.Description == "" {

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/toolgw/toolgw/connectors/openapi/internal/flaw"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/media"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/shape"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/tree"
@@ -156,6 +155,7 @@ func (r *reader) readParameters(op *Operation, declared []declaration) error {
 		}
 		op.Parameters = append(op.Parameters, p)
 	}
+	op.Template = wire.ParseTemplate(r.plainPlaceholders(op))
 	r.matchPlaceholders(op)
 	slices.SortStableFunc(op.Parameters, func(a, b *Parameter) int {
 		return cmp.Compare(slices.Index(locations, a.In), slices.Index(locations, b.In))
@@ -272,59 +272,4 @@ func (r *reader) style(n *tree.Node, in Location) wire.Encoding {
 		name = styles[in][0]
 	}
 	return wire.Encoding{Style: stylesByName[name], Explode: explode, AllowReserved: n.Get("allowReserved").IsTrue(), Separators: separators[name]}
-}
-
-// matchPlaceholders gives each placeholder a path parameter, and each path
-// parameter a placeholder.
-func (r *reader) matchPlaceholders(op *Operation) {
-	type identity struct {
-		name string
-		in   Location
-	}
-	declared := map[identity]bool{}
-	for _, p := range op.Parameters {
-		declared[identity{p.Name, p.In}] = true
-	}
-	// In /search?q={q}, a query parameter q says all that there is to say.
-	op.Template.Query = slices.DeleteFunc(op.Template.Query, func(pair []wire.Piece) bool {
-		name := strings.TrimSuffix(pair[0].Text, "=")
-		return len(pair) == 1 && pair[0].Name != "" && declared[identity{name, Query}] && !declared[identity{pair[0].Name, Path}]
-	})
-	used := map[string]bool{}
-	for _, pieces := range append([][]wire.Piece{op.Template.Path}, op.Template.Query...) {
-		for i, piece := range pieces {
-			name := piece.Name
-			if !declared[identity{name, Path}] {
-				// Routers mark a greedy placeholder as {+name}, {name+} or {*name}.
-				name = cmp.Or(strings.Trim(name, "+* "), name)
-			}
-			if name != "" && !declared[identity{name, Path}] {
-				r.flaws.Add(flaw.Place(op.Name), "the path has a placeholder that no parameter declares; it takes a string")
-				declared[identity{name, Path}] = true
-				op.Parameters = append(op.Parameters, &Parameter{
-					Name: name, In: Path, Required: true, Schema: r.placeholderSchema(op, name), Encoding: wire.Encoding{Style: wire.Simple},
-				})
-			}
-			pieces[i].Name, used[name] = name, true
-		}
-	}
-	op.Parameters = slices.DeleteFunc(op.Parameters, func(p *Parameter) bool {
-		unused := p.In == Path && !used[p.Name]
-		if unused {
-			r.flaws.Add(flaw.Place(op.Name), "a path parameter has no placeholder in the path and is ignored")
-		}
-		return unused
-	})
-}
-
-// placeholderSchema is that of a placeholder without a parameter. Where a bound
-// parameter was meant for it, the slip must not hand the value to the model.
-func (r *reader) placeholderSchema(op *Operation, name string) *shape.Schema {
-	for _, p := range op.Parameters {
-		meant := strings.EqualFold(p.Name, name) || p.In == Path && !strings.Contains(op.Path, "{"+p.Name+"}")
-		if meant && shape.At(p.Schema).Binding() != nil {
-			return p.Schema
-		}
-	}
-	return shape.Text()
 }

@@ -32,6 +32,7 @@ type guide struct {
 	place shape.Place
 	// open says that nothing is known of the value, and freeForm that nothing is of its members.
 	open, freeForm bool
+	extensible     bool
 	members        map[string]*guide
 	items          []*guide
 }
@@ -40,7 +41,9 @@ type guide struct {
 const maxRemembered = 512
 
 func guideTo(place shape.Place) *guide {
-	return &guide{place: place, open: !place.Described() || place.Incomplete(), freeForm: !place.DescribesMembers()}
+	return &guide{
+		place: place, open: !place.Described() || place.Incomplete(), freeForm: !place.DescribesMembers(), extensible: place.Extensible(),
+	}
 }
 
 // member gives nil for a name that is not declared.
@@ -49,7 +52,7 @@ func (g *guide) member(name []byte) *guide {
 	if known {
 		return inner
 	}
-	if place := g.place.Member(string(name)); place.Described() {
+	if place := g.place.Member(string(name)); place.Described() || g.extensible || g.place.Requires(string(name)) {
 		inner = guideTo(place)
 	}
 	if g.members == nil {

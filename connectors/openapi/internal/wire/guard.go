@@ -85,6 +85,17 @@ func (g *Guard) admitAfterSemicolons(text string) error {
 	return nil
 }
 
+// AdmitForm refuses a form, written whole by the input, that has a guarded name.
+func (g *Guard) AdmitForm(form string) error {
+	for pair := range strings.FieldsFuncSeq(form, func(r rune) bool { return r == '&' || r == ';' }) {
+		name, _, _ := strings.Cut(pair, "=")
+		if guardedName, clashes := g.Clash(unescape(name)); clashes {
+			return Refusal(guardedName)
+		}
+	}
+	return nil
+}
+
 // Refusal is the fault of a value that would set a guarded name.
 func Refusal(name string) error {
 	return fmt.Errorf("must not set %q, which the gateway fills in", name)

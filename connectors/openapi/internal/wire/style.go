@@ -130,7 +130,8 @@ func (f *Field) nest(name []byte, value any, a *alphabet, emit emitter) error {
 		if inner == nil {
 			return nil
 		}
-		if f.Sealed && strings.ContainsAny(key, "[]") {
+		// A bracket would lead to a member that the schema has not judged.
+		if strings.ContainsAny(key, "[]") && (f.Sealed || strings.ContainsAny(strings.TrimSuffix(key, "[]"), "[]")) {
 			return errors.New("must not have a bracket in a member's name")
 		}
 		name = slices.Grow(name, len(key)+2)
