@@ -1,12 +1,15 @@
 package openapi
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/shape"
 	"github.com/toolgw/toolgw/connectors/openapi/internal/wire"
 	"github.com/toolgw/toolgw/internal/schema"
@@ -69,6 +72,71 @@ func coerce(value any, place shape.Place, depth int) any {
 		}
 	}
 	return value
+}
+
+// secondReading drops the violations of values that fit when read the other way.
+// Where a schema takes a UUID or an integer, "5" is a string that fails and a
+// number that does not. It changes members, which are not what is sent.
+func (l *layout) secondReading(
+	ctx context.Context, validator *schema.Validator, members map[string]any, violations []connectors.Violation,
+) ([]connectors.Violation, error) {
+	reread := map[string]bool{}
+	try := func(s *slot, object map[string]any, path ...string) {
+		name := path[len(path)-1]
+		other, ok := s.otherReading(object[name])
+		if !ok {
+			return
+		}
+		if field := schema.Pointer(path...); faulted(violations, field) {
+			object[name], reread[field] = other, true
+		}
+	}
+	for _, in := range l.inputs {
+		if fields, isObject := members[in.shown].(map[string]any); isObject && in.form != nil {
+			for _, s := range in.form.fields {
+				try(s, fields, in.shown, s.Name)
+			}
+		} else if in.parameter != nil {
+			try(&in.slot, members, in.shown)
+		}
+	}
+	if len(reread) == 0 {
+		return violations, nil
+	}
+	second, err := validator.Validate(ctx, members)
+	if err != nil || len(second) == 0 {
+		return nil, err
+	}
+	// The first reading's words are about the value as it was given.
+	first := slices.DeleteFunc(violations, func(v connectors.Violation) bool { return reread[v.Field] && !faulted(second, v.Field) })
+	if len(first) == 0 {
+		return second, nil
+	}
+	return first, nil
+}
+
+func faulted(violations []connectors.Violation, field string) bool {
+	return slices.ContainsFunc(violations, func(v connectors.Violation) bool { return v.Field == field })
+}
+
+// otherReading gives the other value with the same text, where the schema has a
+// place for both.
+func (s *slot) otherReading(value any) (any, bool) {
+	kinds := s.place.Kinds()
+	if s.IsJSON() || kinds.Untyped() || !kinds.Has(shape.String) || !kinds.Has(shape.Number|shape.Boolean) {
+		return nil, false
+	}
+	switch given := value.(type) {
+	case string:
+		if shape.Spells(given) {
+			spelled, err := schema.Decode([]byte(given))
+			return spelled, err == nil
+		}
+	case json.Number:
+		text := wire.Number(given)
+		return text, len(text) <= maxNumberText
+	}
+	return nil, false
 }
 
 // decodeBytes turns a string, or those of an array, from base64 into bytes. It

@@ -80,6 +80,9 @@ func (d *draft) read(ctx context.Context, validator *schema.Validator, session *
 		d.violations = append(d.violations, d.binder.Violations...)
 	}
 	violations, err := validator.Validate(ctx, members)
+	if err == nil && len(violations) > 0 {
+		violations, err = d.secondReading(ctx, validator, members, violations)
+	}
 	for _, v := range violations {
 		d.note(v)
 	}
@@ -196,7 +199,8 @@ func (in *input) checked(value any) any {
 	if members, isObject := value.(map[string]any); isObject && in.form != nil {
 		return in.form.coerced(members)
 	}
-	if in.body != nil && in.body.Kind != spec.Raw {
+	// Of bodies, only a number or boolean that goes as text is read leniently.
+	if in.body != nil && (in.body.Kind != spec.Raw || in.place.Kinds().Has(shape.String)) {
 		return value
 	}
 	return in.coerced(value)

@@ -24,6 +24,9 @@ func (d *draft) encode(op *spec.Operation, s *server) *connectors.Request {
 	r := &both.request
 	r.Method, r.Route, r.URL, r.Header = op.Method, op.Template.Route, &both.url, d.header.Clone()
 	d.decodeArguments()
+	if d.binder != nil {
+		d.guardSessionMembers()
+	}
 
 	query, cookies := wire.Pairs{Guard: d.guards.query}, wire.Pairs{Guard: d.guards.cookie}
 	d.writeFixedQuery(&query, op, s)

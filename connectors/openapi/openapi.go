@@ -103,7 +103,7 @@ func Compile(document []byte, opts Options) (*connectors.Tool, error) {
 func (t *tool) readOptions() spec.Options {
 	return spec.Options{
 		Path: t.opts.DocumentPath, ReadFile: t.opts.ReadFile, SoleName: t.opts.ActionName,
-		Schemas: shape.Options{StrictBindings: t.opts.StrictBindings, Context: t.opts.Context},
+		Schemas: shape.Options{StrictBindings: t.opts.StrictBindings, Context: t.opts.Context, Subtypes: t.opts.IgnoreUnknownFields},
 		Keep:    t.includes, Responses: t.opts.IgnoreUnknownFields,
 	}
 }

@@ -143,3 +143,30 @@ func (l *layout) standIn(s *slot, value any) error {
 	}
 	return nil
 }
+
+// guardSessionMembers guards, for this call, the members of each exploded object
+// that the session gave: the document need not name them.
+func (d *draft) guardSessionMembers() {
+	guard := func(s *slot, value any, path ...string) {
+		members, isObject := value.(map[string]any)
+		if !isObject || !s.Spreads() || !d.binder.Filled(path...) {
+			return
+		}
+		own := *d.layout
+		own.guards = guards{own.guards.path.Clone(), own.guards.query.Clone(), own.guards.cookie.Clone()}
+		for name := range members {
+			own.guards.add(s.in, name, &s.Field)
+		}
+		d.layout = &own
+	}
+	for i, in := range d.inputs {
+		value := d.arguments[i].value
+		if fields, isObject := value.(map[string]any); isObject && in.form != nil {
+			for _, s := range in.form.fields {
+				guard(s, fields[s.Name], in.shown, s.Name)
+			}
+		} else {
+			guard(&in.slot, value, in.shown)
+		}
+	}
+}

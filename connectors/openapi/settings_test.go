@@ -114,7 +114,6 @@ func TestIgnoreUnknownFields(t *testing.T) {
 		{"maps", "200", "{additionalProperties: " + known + "}", 200, `{"k":{"a":1,"b":2}}`, `{"k":{"a":1}}`},
 		{"tuples", "200", "{prefixItems: [" + known + "], items: {properties: {b: {}}}}", 200, `[{"a":1,"b":2},{"a":1,"b":2},{"a":1}]`, `[{"a":1},{"b":2},{}]`},
 		{"a required name", "200", "{required: [r], properties: {a: {}}}", 200, `{"r":{"k":1},"x":1}`, `{"r":{"k":1}}`},
-		{"a base of subtypes", "200", "{discriminator: {propertyName: t}, properties: {o: " + known + "}}", 200, `{"lives":9,"o":{"x":1}}`, `{"lives":9,"o":{}}`},
 		{"a free-form object", "200", "{type: object}", 200, `{"x":1}`, `{"x":1}`},
 		{"a schema that cannot be read", "200", "{allOf: [" + known + ", " + ref("Gone") + "]}", 200, `{"x":1}`, `{"x":1}`},
 		{"a schema with an ignored part", "200", "{properties: {a: {}}, oneOf: {}}", 200, `{"x":1}`, `{"x":1}`},

@@ -260,6 +260,9 @@ func (b *Binder) refuse(description string, below ...string) {
 	}
 }
 
+// Filled reports whether the value at that path is the session's.
+func (b *Binder) Filled(path ...string) bool { return b.filled[schema.Pointer(path...)] != nil }
+
 // Reword makes a violation of a session's value name its source, and takes the
 // value out of it: the model neither sent it nor is meant to see it.
 func (b *Binder) Reword(v *connectors.Violation) {

@@ -20,6 +20,8 @@ type Options struct {
 	StrictBindings bool
 	// Context holds the values of $context.NAME that are the same for every call.
 	Context map[string]string
+	// Subtypes asks for what Place.WithSubtypes needs.
+	Subtypes bool
 	// OnExample, if set, is told of each example that a schema gives.
 	OnExample func(s *Schema, example *tree.Node)
 }
@@ -45,6 +47,8 @@ type Converter struct {
 	// depths holds the schemas that are settled, each with the length of the
 	// longest chain of schemas that it applies to one value.
 	depths map[*Schema]int
+	// extenders holds, by schema, those that extend it and are not yet linked to it.
+	extenders map[*tree.Node][]*tree.Node
 }
 
 type pending struct {
@@ -106,6 +110,9 @@ func (c *Converter) read(n *tree.Node, s *Schema) {
 	s.unread = s.unread || s.err != nil
 	if !onlyRef {
 		c.readDiscriminator(s, n.Get("discriminator"))
+		if c.opts.Subtypes && n.Get("discriminator") != nil {
+			c.linkSubtypes(n)
+		}
 	}
 }
 
@@ -177,10 +184,7 @@ func (c *Converter) readDiscriminator(s *Schema, n *tree.Node) {
 	}
 	values := map[*tree.Node][]string{}
 	for _, entry := range n.Get("mapping").Members() {
-		target := c.files.Root.Get("components").Get("schemas").Get(entry.Text())
-		if target == nil {
-			target, _ = c.files.Resolve(n, entry.Text())
-		}
+		target := c.mapped(entry)
 		values[target] = append(values[target], entry.Key())
 	}
 	branches := slices.Concat(n.Parent().Get("oneOf").Items(), n.Parent().Get("anyOf").Items())
@@ -203,4 +207,13 @@ func (c *Converter) readDiscriminator(s *Schema, n *tree.Node) {
 			s.children = append(s.children, child{"discriminator", value, c.converted[branch]})
 		}
 	}
+}
+
+// mapped gives the schema that an entry of a discriminator's mapping names, or nil.
+func (c *Converter) mapped(entry *tree.Node) *tree.Node {
+	target := c.files.Root.Get("components").Get("schemas").Get(entry.Text())
+	if target == nil {
+		target, _ = c.files.Resolve(entry.Parent().Parent(), entry.Text())
+	}
+	return target
 }

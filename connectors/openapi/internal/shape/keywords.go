@@ -156,10 +156,23 @@ func (c *Converter) readEnum(s *Schema, n *tree.Node) bool {
 	if len(n.Items()) == 0 || !numbersInRange(n) {
 		return false
 	}
+	typeName := n.Parent().Get("type")
+	if typeName.Text() != "array" || slices.ContainsFunc(n.Items(), func(item *tree.Node) bool { return item.Kind() == tree.Array }) {
+		return s.set("enum", c.enumValues(n, typeName))
+	}
+	// No array could be in such a list.
+	c.flaws.Add(n, "an array's enum lists no array; it is read as that of its items")
+	item := &Schema{keywords: []keyword{{"enum", c.enumValues(n, n.Parent().Get("items").Get("type"))}}}
+	item.kinds = item.possibleKinds()
+	s.children = append(s.children, child{"allOf", "", &Schema{children: []child{{"items", "", item}}}})
+	return true
+}
+
+func (c *Converter) enumValues(n, typeName *tree.Node) []any {
 	values := n.Value().([]any)
 	// With quotes left out or put in by mistake, no value could be both of the
 	// type and in the list.
-	wanted := typeKinds[n.Parent().Get("type").Text()]
+	wanted := typeKinds[typeName.Text()]
 	for i, item := range n.Items() {
 		switch spelled := item.Kind() == tree.String && Spells(item.Text()); {
 		case wanted.Has(String) && (item.Kind() == tree.Number || item.Kind() == tree.Bool):
@@ -173,7 +186,7 @@ func (c *Converter) readEnum(s *Schema, n *tree.Node) bool {
 		}
 		c.flaws.Add(n, "an enum lists a value of another type than its schema's; it is read as that type")
 	}
-	return s.set("enum", values)
+	return values
 }
 
 func (c *Converter) readValue(s *Schema, n *tree.Node) bool {

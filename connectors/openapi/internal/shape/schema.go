@@ -44,13 +44,13 @@ type Schema struct {
 	// discriminator names the property whose values are the names of the
 	// "discriminator" and "subtype" children.
 	discriminator string
+	// subtypes extend this schema. Only the trimming of results reads them.
+	subtypes []*Schema
 
 	// namePattern is set on a schema under patternProperties.
 	namePattern *regexp.Regexp
 
 	never, nullable, readOnly, binary bool
-	// extensible says that other schemas extend this one, and a discriminator names them.
-	extensible bool
 	// unread says that this very schema has a part that could not be read, or
 	// an ignored one that may declare members.
 	unread bool
@@ -135,7 +135,7 @@ func ObjectOf(properties []Property) *Schema {
 func (s *Schema) unnamedCopy() *Schema {
 	return &Schema{
 		keywords: s.keywords, children: s.children, required: s.required, binding: s.binding, discriminator: s.discriminator,
-		never: s.never, nullable: s.nullable, readOnly: s.readOnly, binary: s.binary, unread: s.unread, extensible: s.extensible,
+		never: s.never, nullable: s.nullable, readOnly: s.readOnly, binary: s.binary, unread: s.unread,
 		kinds: s.kinds, hasBindings: s.hasBindings, err: s.err,
 	}
 }

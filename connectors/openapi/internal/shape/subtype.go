@@ -11,7 +11,6 @@ import (
 // the schema from elsewhere. They play no part in validation, and a base can
 // have thousands, so only those that bind a value become children.
 func (c *Converter) readSubtypes(s *Schema, base *tree.Node, property string, values map[*tree.Node][]string) {
-	s.extensible = true
 	for _, named := range c.boundSchemas() {
 		tags := values[named]
 		if named == base || tags == nil && !c.extends(named, base, map[*tree.Node]bool{}) {
@@ -45,10 +44,61 @@ func (c *Converter) extends(n, base *tree.Node, seen map[*tree.Node]bool) bool {
 	})
 }
 
-// Extensible reports whether the value may be of a subtype that the place does not describe.
-func (p Place) Extensible() bool {
-	return slices.ContainsFunc(p.tops, func(top *Schema) bool {
-		named := top.closure(func(c child) bool { return c.keyword == "$ref" || c.alternative() })
-		return slices.ContainsFunc(named, func(s *Schema) bool { return s.extensible })
-	})
+// linkSubtypes links a schema that has a discriminator to those that extend it,
+// and those to theirs. No keyword leads from a base to its subtypes, yet a value
+// that the base describes is one of them.
+func (c *Converter) linkSubtypes(base *tree.Node) {
+	if c.extenders == nil {
+		c.findExtenders()
+	}
+	for _, entry := range base.Get("discriminator").Get("mapping").Members() {
+		if target := c.mapped(entry); target != nil && target != base && !slices.Contains(c.extenders[base], target) {
+			c.extenders[base] = append(c.extenders[base], target)
+		}
+	}
+	for queue := []*tree.Node{base}; len(queue) > 0; queue = queue[1:] {
+		s := c.schemaAt(queue[0])
+		for _, n := range c.extenders[queue[0]] {
+			s.subtypes, queue = append(s.subtypes, c.schemaAt(n)), append(queue, n)
+		}
+		// Each link is made once, so a circle of them ends.
+		delete(c.extenders, queue[0])
+	}
+}
+
+func (c *Converter) findExtenders() {
+	c.extenders = map[*tree.Node][]*tree.Node{}
+	root := c.files.Root
+	for _, named := range slices.Concat(root.Get("components").Get("schemas").Members(), root.Get("definitions").Members()) {
+		n, _ := c.files.Follow(named)
+		for _, part := range n.Get("allOf").Items() {
+			if base, _ := c.files.Follow(part); base != nil && base != part {
+				c.extenders[base] = append(c.extenders[base], n)
+			}
+		}
+	}
+}
+
+// WithSubtypes adds the subtypes that a value here may be of. A schema that is
+// here as the base of one subtype does not bring in the others.
+func (p Place) WithSubtypes() Place {
+	if !slices.ContainsFunc(p.schemas, func(s *Schema) bool { return s.subtypes != nil }) {
+		return p
+	}
+	var named, added []*Schema
+	for _, top := range p.tops {
+		named = append(named, top.closure(func(c child) bool { return c.always() || c.alternative() })...)
+	}
+	for _, s := range named {
+		if !slices.ContainsFunc(s.subtypes, func(subtype *Schema) bool { return slices.Contains(named, subtype) }) {
+			added = append(added, s.subtypes...)
+		}
+	}
+	tops, seen := slices.Clone(p.tops), map[*Schema]bool{}
+	for ; len(added) > 0; added = added[1:] {
+		if s := added[0]; !seen[s] {
+			seen[s], tops, added = true, append(tops, s), append(added, s.subtypes...)
+		}
+	}
+	return placeOf(tops)
 }

@@ -218,7 +218,7 @@ func (r *reader) typed(mediaType string, schema *tree.Node, holders []*tree.Node
 			}
 		}
 	case isString && (place.Binary() || place.Encoded() || !media.IsBytes(mediaType)):
-	case media.IsText(mediaType) && !kinds.Has(shape.Object|shape.Array):
+	case essence == "text/plain" && !kinds.Has(shape.Object|shape.Array):
 	case media.IsText(mediaType) && kinds.Untyped() && !place.DescribesMembers() && !place.HasBindings():
 		b.Schema = s.AsText()
 	case media.IsText(mediaType):

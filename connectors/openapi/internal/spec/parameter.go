@@ -217,6 +217,8 @@ func (r *reader) readContentParameter(p *Parameter, content *tree.Node, holders 
 		p.Encoding.Style = wire.Content
 	case b.Kind == Form && p.In == QueryString:
 		p.Form = b
+	case media.Essence(b.MediaType) == media.Form && p.In == QueryString:
+		p.Encoding.ContentType = media.Form
 	case b.Kind == Form || b.Kind == Multipart:
 		p.Schema, err = opaque(b.Schema, shape.Text(), b.MediaType)
 	}

@@ -32,7 +32,6 @@ type guide struct {
 	place shape.Place
 	// open says that nothing is known of the value, and freeForm that nothing is of its members.
 	open, freeForm bool
-	extensible     bool
 	members        map[string]*guide
 	items          []*guide
 }
@@ -41,9 +40,8 @@ type guide struct {
 const maxRemembered = 512
 
 func guideTo(place shape.Place) *guide {
-	return &guide{
-		place: place, open: !place.Described() || place.Incomplete(), freeForm: !place.DescribesMembers(), extensible: place.Extensible(),
-	}
+	place = place.WithSubtypes()
+	return &guide{place: place, open: !place.Described() || place.Incomplete(), freeForm: !place.DescribesMembers()}
 }
 
 // member gives nil for a name that is not declared.
@@ -52,7 +50,7 @@ func (g *guide) member(name []byte) *guide {
 	if known {
 		return inner
 	}
-	if place := g.place.Member(string(name)); place.Described() || g.extensible || g.place.Requires(string(name)) {
+	if place := g.place.Member(string(name)); place.Described() || g.place.Requires(string(name)) {
 		inner = guideTo(place)
 	}
 	if g.members == nil {

@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,6 +27,14 @@ func (g *Guard) With(name string, owner *Field) *Guard {
 	}
 	g.names = append(g.names, guarded{name, keyOf(name), owner})
 	return g
+}
+
+// Clone gives a guard to which names can be added without changing g.
+func (g *Guard) Clone() *Guard {
+	if g == nil {
+		return nil
+	}
+	return &Guard{slices.Clip(g.names)}
 }
 
 // Clash gives the guarded name that a server could take name for.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/toolgw/toolgw/connectors/openapi/internal/media"
 )
 
 // Pairs builds a query, a form or a Cookie header. The zero Pairs is empty.
@@ -61,6 +63,13 @@ func (p *Pairs) Add(f *Field, value any) error {
 
 // AddWhole adds a value that is the query itself, with no name.
 func (p *Pairs) AddWhole(f *Field, value any) error {
+	if f.ContentType == media.Form {
+		text := queryText.escape(Text(value))
+		if err := p.Guard.AdmitForm(text); err != nil {
+			return err
+		}
+		return p.AddEscaped(text)
+	}
 	return f.pairs(value, unreserved, func(_, text string, _ any) error {
 		if err := p.Guard.admit(&Field{Undeclared: true}, unescape(text)); err != nil {
 			return err

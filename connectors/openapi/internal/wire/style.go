@@ -180,6 +180,9 @@ func (f *Field) join(value any, a *alphabet, separators string) (string, error) 
 			return "", fmt.Errorf("must not hold %q, which separates its members", separator)
 		}
 		for _, name := range definedNames(value) {
+			if f.Sealed && f.Explode && strings.Contains(name, "=") {
+				return "", errors.New(`must not have "=" in a member's name`)
+			}
 			parts = append(parts, name, value[name])
 		}
 		if f.Explode {
