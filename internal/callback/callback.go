@@ -33,6 +33,9 @@ type Invocation struct {
 	// Input, Variables and Response are JSON objects; empty means {}. Only an
 	// after-callback sees Response.
 	Input, Variables, Response json.RawMessage
+	// Defaults is a JSON object too: what a callback sees for the variables that
+	// Variables lacks. One that it leaves alone is not in the Outcome.
+	Defaults json.RawMessage
 }
 
 // Outcome is what a callback left behind. Its fields are JSON objects.
@@ -94,6 +97,7 @@ type request struct {
 	InvocationID    string          `json:"invocationId"`
 	Input           json.RawMessage `json:"input"`
 	Variables       json.RawMessage `json:"variables"`
+	Defaults        json.RawMessage `json:"defaults"`
 	Response        json.RawMessage `json:"response"`
 }
 
@@ -108,6 +112,7 @@ func newRequest(script Script, function string, in Invocation) *request {
 		InvocationID:    in.InvocationID,
 		Input:           orEmptyObject(in.Input),
 		Variables:       orEmptyObject(in.Variables),
+		Defaults:        orEmptyObject(in.Defaults),
 		Response:        orEmptyObject(in.Response),
 	}
 }

@@ -118,6 +118,20 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestDefaultsAreSeenAndStayOutOfTheSession(t *testing.T) {
+	script := before(`context.state["list"].append(1)`, `return dict(context.variables)`)
+	got, err := testPool(t, patientLimits()).Before(t.Context(), script, Invocation{
+		Variables: json.RawMessage(`{"given":2}`), Defaults: json.RawMessage(`{"given":1,"idle":false,"list":[]}`),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{`{"given":2,"idle":false,"list":[1]}`, `{"given":2,"list":[1]}`, `{"list":[1]}`}
+	if diff := cmp.Diff(want, []string{string(got.Result), string(got.Variables), string(got.Changed)}); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAfterSeesTheResponse(t *testing.T) {
 	response := `{"200":[1.10,` + strings.Repeat("7", 5000) + `]}`
 	script := Script{Code: "def after_tool_callback(tool, input, callback_context, tool_response): return {'was': tool_response}"}

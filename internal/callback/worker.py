@@ -123,7 +123,7 @@ class Tool:
 
 class CallbackContext:
     def __init__(self, request):
-        self.variables = Variables(request["variables"])
+        self.variables = Variables({**request["defaults"], **request["variables"]})
         self.session_id = request["sessionId"]
         self.agent_name = request["agentName"]
         self.invocation_id = request["invocationId"]
@@ -237,6 +237,9 @@ def run(codec, request):
     }
     if changed := changed_variables(codec, before, context.variables):
         members["changed"] = codec.encode(changed)
+    # A default must not pass for a value of the session, which a request would be bound to.
+    if untouched := request["defaults"].keys() - request["variables"].keys() - changed.keys():
+        members["variables"] = codec.encode({k: v for k, v in context.variables.items() if k not in untouched})
     if result is not None:
         members["result"] = codec.encode_dict(result, "returned a result")
     return "{" + ",".join(f'"{name}":{text}' for name, text in members.items()) + "}"

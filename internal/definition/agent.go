@@ -49,15 +49,17 @@ func (l *loader) readAgent(e entry) pendingAgent {
 
 func (l *loader) addAgents() {
 	for _, pending := range l.agents {
+		var defaults json.RawMessage
 		if x := pending.place.export; x != nil {
 			x.resolveReferences(pending.resource)
+			defaults = x.variables
 		}
 		whole, err := fields.Encode(pending.resource, pending.Value)
 		if err != nil {
 			l.fail(pending.file.String(), err)
 			continue
 		}
-		l.set.Agents = append(l.set.Agents, &Agent{File: pending.file.String(), Resource: pending.resource, JSON: whole})
+		l.set.Agents = append(l.set.Agents, &Agent{File: pending.file.String(), Resource: pending.resource, JSON: whole, VariableDefaults: defaults})
 	}
 }
 

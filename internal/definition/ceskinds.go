@@ -123,6 +123,14 @@ var dataStoreTypes = map[cespb.DataStore_DataStoreType]cxpb.DataStoreType{
 	cespb.DataStore_FAQ:          cxpb.DataStoreType_STRUCTURED,
 }
 
+// idleInSearches reports whether no search reads the field at that path in a dataStoreTool.
+func idleInSearches(tool fields.Value, path string) bool {
+	if path = fields.Camel(path); path == "engineSource.engine" {
+		return len(tool.Quiet().Get("engineSource").Get("dataStoreSources").Items()) > 0
+	}
+	return strings.HasPrefix(path, "boostSpecs") || strings.HasPrefix(path, "modalityConfigs")
+}
+
 func mapDataStores(v fields.Value, source *cespb.DataStoreTool, tool *Tool) {
 	engine := source.GetEngineSource()
 	stores := engine.GetDataStoreSources()

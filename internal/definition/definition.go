@@ -47,6 +47,8 @@ func (p Problem) String() string { return p.File + ": " + p.Message }
 type Tool struct {
 	// File is where the tool was read; for a stored tool, its name.
 	File string
+	// Stored says that the tool comes from the store, and not from a file.
+	Stored bool
 	// Resource always has a full Name and a DisplayName. A CES tool keeps its
 	// own name (.../apps/A/tools/T or .../apps/A/toolsets/S). schemaFile and
 	// certFile are resolved: TextSchema is filled and every cert is DER.
@@ -90,4 +92,7 @@ type Agent struct {
 	// JSON is the agent in Google's JSON form, with the fields that Resource's
 	// type does not know too.
 	JSON json.RawMessage
+	// VariableDefaults is an object of the defaults that the agent's exported app
+	// declares, or nil.
+	VariableDefaults json.RawMessage
 }

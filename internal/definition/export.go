@@ -3,6 +3,7 @@ package definition
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -21,6 +22,8 @@ type export struct {
 	// app is the parent of its resources.
 	app         string
 	environment fields.Value
+	// variables is an object of the defaults that the app declares, or nil.
+	variables json.RawMessage
 	// names maps a collection and a short name to the resource's full name.
 	names map[[2]string]string
 }
@@ -36,13 +39,41 @@ func (l *loader) exportAt(root file) *export {
 		l.exports[root] = nil
 		return nil
 	}
-	if name := l.readPart(app).Get("name").Text(); appName.MatchString(name) {
+	declared := l.readPart(app)
+	if name := declared.Get("name").Text(); appName.MatchString(name) {
 		x.app = name
 	}
 	environment, _ := x.file("environment").withExtension()
 	x.environment = l.readPart(environment)
+	x.variables = variableDefaults(declared, x.environment.Get("app"))
 	l.exports[root] = x
 	return x
+}
+
+// variableDefaults gathers the defaults of an app's variables. A placeholder is
+// filled from the declaration of the same name in environment, or left out.
+func variableDefaults(app, environment fields.Value) json.RawMessage {
+	byName := func(v fields.Value) map[string]json.RawMessage {
+		defaults := map[string]json.RawMessage{}
+		for _, declaration := range v.Get("variableDeclarations").Items() {
+			if value := declaration.Get("schema").Get("default"); value.IsSet() {
+				defaults[declaration.Get("name").Text()] = value.JSON
+			}
+		}
+		return defaults
+	}
+	isPlaceholder := func(_ string, value json.RawMessage) bool { return string(value) == `"`+placeholder+`"` }
+	defaults := byName(app)
+	for name, value := range byName(environment) {
+		if isPlaceholder(name, defaults[name]) {
+			defaults[name] = value
+		}
+	}
+	if maps.DeleteFunc(defaults, isPlaceholder); len(defaults) == 0 {
+		return nil
+	}
+	object, _ := json.Marshal(defaults) // They were read from valid JSON.
+	return object
 }
 
 // readPart reads a file that describes a whole export. One that is missing or

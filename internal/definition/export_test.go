@@ -112,6 +112,27 @@ func TestWhatTheEnvironmentLacksFailsClosed(t *testing.T) {
 		"url: the document's server is $env_var")
 }
 
+func TestAPlaceholderThatNoSearchReadsStopsNothing(t *testing.T) {
+	for kind, runs := range map[string]bool{
+		`{engineSource: {engine: $env_var, dataStoreSources: [{dataStore: {name: s}}]}}`:     true,
+		`{engine_source: {engine: e}, boost_specs: [{data_stores: [$env_var]}]}`:             true,
+		`{engineSource: {engine: $env_var}}`:                                                 false,
+		`{engineSource: {engine: e, dataStoreSources: [{filter: $env_var, dataStore: {}}]}}`: false,
+	} {
+		set := cesExport.with(files{"tools/kb/kb.yaml": "dataStoreTool: " + kind}).load(t)
+		equal(t, kind, wantTools(t, set, "shop", "locate", "sum", "kb")["kb"].NotConfigured == "", runs)
+	}
+}
+
+func TestAgentsHaveTheirAppsVariableDefaults(t *testing.T) {
+	set := cesExport.with(files{
+		"app.json": `{"variableDeclarations": [{"name": "seen", "schema": {"default": false}}, {"name": "bare", "schema": {"type": "STRING"}},
+			{"name": "tier", "schema": {"default": "$env_var"}}, {"name": "unfilled", "schema": {"default": "$env_var"}}]}`,
+		"environment.json": `{"app": {"variableDeclarations": [{"name": "tier", "schema": {"default": 9007199254740993}}, {"name": "seen", "schema": {"default": true}}]}}`,
+	}).load(t)
+	equal(t, "defaults", string(set.Agents[0].VariableDefaults), `{"seen":false,"tier":9007199254740993}`)
+}
+
 func TestAnExportReadsNothingOutsideItsFolder(t *testing.T) {
 	dir := cesExport.with(files{
 		"agents/clerk/clerk.json": `{"instruction": "../private.txt", "afterToolCallbacks": [{"pythonCode": "agents/link.py"}, {"pythonCode": "agents/no.py"}]}`,

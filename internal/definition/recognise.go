@@ -20,7 +20,7 @@ var (
 	// The gateway cannot run these.
 	otherCESKeys = []string{
 		"pythonFunction", "mcpTool", "mcpToolset", "systemTool", "agentTool", "remoteAgentTool",
-		"googleSearchTool", "fileSearchTool", "widgetTool",
+		"googleSearchTool", "fileSearchTool", "widgetTool", "applicationIntegrationTool",
 	}
 )
 

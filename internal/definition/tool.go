@@ -141,7 +141,7 @@ func Parse(data []byte) (*cxpb.Tool, []string, error) {
 // FromResource checks a stored tool as Load would. It does not change resource.
 func FromResource(resource *cxpb.Tool) (*Tool, error) {
 	resource = proto.CloneOf(resource)
-	tool := &Tool{File: resource.GetName(), Resource: resource}
+	tool := &Tool{File: resource.GetName(), Stored: true, Resource: resource}
 	var report fields.Report
 	root := report.Root(nil)
 	if !toolName.MatchString(resource.GetName()) {

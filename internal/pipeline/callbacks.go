@@ -81,12 +81,16 @@ func (c *call) runCallback(ctx context.Context, script callback.Script, run call
 		ToolName: c.record.Function, ToolDescription: c.action.Describe(), AgentName: agent,
 		SessionID: c.Session.ID, InvocationID: cmp.Or(c.CallID, c.record.TraceID),
 		Input: c.Input, Variables: c.Session.Params, Response: c.reply.Output,
+		Defaults: c.view.agent.Definition.VariableDefaults,
 	})
 	if err == nil {
 		return outcome, nil
 	}
 	failure := &connectors.Error{Reason: reason, Cause: fmt.Errorf("agent %q: %w", agent, err)}
 	failure.Message = failure.Cause.Error()
+	if errors.Is(err, context.DeadlineExceeded) {
+		failure.Message = fmt.Sprintf("agent %q: %s had not finished when the call's timeout of %s ran out", agent, script.Name, c.action.Timeout)
+	}
 	if raised, ok := errors.AsType[*callback.Failure](err); ok && raised.Detail != "" {
 		failure.Message += ": " + redact.String(raised.Detail, c.secrets())
 	}

@@ -115,6 +115,17 @@ func TestABrokenCallbackFailsItsOwnCallClosed(t *testing.T) {
 	}
 }
 
+func TestACallbackThatOutlastsTheToolsTimeoutSaysSo(t *testing.T) {
+	t.Parallel()
+	python := testkit.Program(t, "/usr/bin/python3", "python3")
+	s := openShop(t, testgw.Options{
+		Files: map[string]string{"agents.yaml": guardedAgent}, Settings: "defaults: {timeout: 100ms}",
+		Configure: func(c *app.Config) { c.Python = python },
+	})
+	reply := s.Call(`{"function":"orders_cancel","agent":"guarded","session":` + variables(`"before":"hang"`) + `}`)
+	contains(t, reply.Body, "CALLBACK_FAILED", "beforeToolCallbacks[1]", "timeout of 100ms")
+}
+
 func TestNothingOfOneCallReachesAnothersCallback(t *testing.T) {
 	t.Parallel()
 	s := openGuardedShop(t)
