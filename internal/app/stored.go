@@ -1,7 +1,9 @@
 package app
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/catalog"
@@ -109,10 +111,24 @@ func (h host) Compile(source *definition.Tool) ([]string, error) {
 		if entry = compileStored(compiler, source); entry.fault != nil {
 			return nil, entry.fault
 		}
+		if err := fileReference(entry.tool); err != nil {
+			return nil, err
+		}
 		h.stored.pending = entry
 	}
 	own, err := compiler.OwnServers(entry.tool)
 	return slices.Concat(entry.tool.Servers, own), err
+}
+
+// fileReference reports a $ref to a file. Compiling only leaves its operation
+// out with a warning, which the reply to a write has no place for.
+func fileReference(tool *catalog.Tool) error {
+	for _, warning := range tool.Warnings {
+		if _, cause, _ := strings.Cut(warning, "$ref "); strings.Contains(cause, "cannot refer to files") {
+			return errors.New("openApiSpec.textSchema: $ref " + cause + "; bundle a stored tool's document into one text")
+		}
+	}
+	return nil
 }
 
 func (h host) SetStored(sources []*definition.Tool) map[string]error {

@@ -46,32 +46,70 @@ func hashedName(plain string, action *Action, salt int) string {
 	return fmt.Sprintf("%.*s_%x", maxFunctionName-hashSuffix, plain, sum[:3])
 }
 
-// nameFunctions gives each action a name of its own. All who clash get a hash,
-// so that a name does not depend on the order of the files, and a new tool
-// cannot take over the calls meant for an old one. The exception is that tools
-// under other parents never cost a default tool its name.
+// rank orders the claims on a function's name.
+type rank int
+
+const (
+	storedElsewhere rank = iota
+	fileElsewhere
+	storedDefault
+	fileDefault
+	reserved
+)
+
+func rankOf(t *Tool) rank {
+	switch stored := t.Definition.Stored; {
+	case t.Default && stored:
+		return storedDefault
+	case t.Default:
+		return fileDefault
+	case stored:
+		return storedElsewhere
+	}
+	return fileElsewhere
+}
+
+// contest is the highest rank among the claims on a name, and how many have it.
+type contest struct {
+	best    rank
+	holders int
+}
+
+func (c contest) with(claim rank) contest {
+	switch {
+	case claim > c.best:
+		return contest{claim, 1}
+	case claim == c.best:
+		c.holders++
+	}
+	return c
+}
+
+// nameFunctions gives each action a name of its own. All of one rank who clash
+// get a hash, so that a name does not depend on the order of the files, and a new
+// tool cannot take over the calls meant for its equal. A lower rank never costs a
+// higher one its name.
 //
 // It runs over all actions after each write to a store, so an action that keeps
 // its plain name costs one map entry and nothing else.
 func nameFunctions(actions []*Action) (functions []*Function, byName map[string]*Function) {
-	// contested has the names that are reserved or wanted twice, and counts the
-	// claims that the gateway and the default tools have on each.
-	contested := map[string]int{}
+	// contested has the names that are reserved or wanted twice.
+	contested := map[string]contest{}
 	functions, byName = make([]*Function, len(actions)), make(map[string]*Function, len(actions))
 	for i, action := range actions {
 		f, known := &action.plain, len(byName)
 		if functions[i], byName[f.Name] = f, f; len(byName) == known {
-			contested[f.Name] = 0
+			contested[f.Name] = contest{}
 		}
 	}
-	for _, reserved := range []string{SearchFunctions, DescribeFunction, CallFunction, ListAgents} {
-		contested[reserved] = 1
+	for _, name := range []string{SearchFunctions, DescribeFunction, CallFunction, ListAgents} {
+		contested[name] = contest{reserved, 1}
 	}
 	var doubtful []int
 	for i, f := range functions {
-		_, isContested := contested[f.Name]
-		if isContested && f.Tool.Default {
-			contested[f.Name]++
+		claims, isContested := contested[f.Name]
+		if isContested {
+			contested[f.Name] = claims.with(rankOf(f.Tool))
 		}
 		if isContested || len(f.Name) > maxFunctionName {
 			doubtful = append(doubtful, i)
@@ -84,7 +122,7 @@ func nameFunctions(actions []*Action) (functions []*Function, byName map[string]
 	}
 	for _, i := range doubtful {
 		f := functions[i]
-		if plain := f.Name; len(plain) > maxFunctionName || !f.Tool.Default || contested[plain] > 1 {
+		if plain := f.Name; len(plain) > maxFunctionName || contested[plain] != (contest{rankOf(f.Tool), 1}) {
 			f = &Function{Name: hashedName(plain, f.Action, 0), Action: f.Action}
 			for salt := 1; taken(f.Name); salt++ {
 				f.Name = hashedName(plain, f.Action, salt)

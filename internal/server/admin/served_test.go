@@ -170,14 +170,28 @@ func TestDeletingAnAgentsToolNeedsForce(t *testing.T) {
 	g.wantLogged(`"WARN"`, "support", "orders")
 }
 
-func TestAStoredToolsWarningsAreLoggedOnceAndItReadsNoFile(t *testing.T) {
+// referringTo makes the tool "t", whose action "read" has a parameter that is a $ref.
+func referringTo(ref string) string {
+	operation := fmt.Sprintf(`"paths":{"/items/{id}":{"get":{"operationId":"read","parameters":[{"$ref":%q}]}},`, ref)
+	return withDocument("t", strings.Replace(document(unused), `"paths":{`, operation, 1))
+}
+
+func TestADocumentThatRefersToAFileIsNotStored(t *testing.T) {
 	t.Parallel()
 	g := start(t, storetest.SQLite(t))
 	file := testkit.WriteFile(t, g.Dir, "defs/.parameter.json", `{"name":"id","in":"path","required":true}`)
-	operation := fmt.Sprintf(`"paths":{"/items/{id}":{"get":{"operationId":"read","parameters":[{"$ref":%q}]}},`, file)
-	name := g.create(withDocument("t", strings.Replace(document(unused), `"paths":{`, operation, 1)))
+	for _, ref := range []string{file, ".parameter.json#/a", "../.parameter.json"} {
+		wantError(t, g.admin("POST", parent+"/tools", referringTo(ref)), 400, "INVALID_ARGUMENT", ".parameter.json")
+	}
+	g.wantCall("t", "NOT_FOUND")
+}
+
+func TestAStoredToolsWarningsAreLoggedOnce(t *testing.T) {
+	t.Parallel()
+	g := start(t, storetest.SQLite(t))
+	name := g.create(referringTo("#/components/parameters/absent"))
 	wantEqual(t, string(g.Call(`{"tool":"t","action":"read","inputParameters":{"id":"1"}}`).Error.Reason), "NOT_FOUND")
-	g.wantWarning(true, name, ".parameter.json")
+	g.wantWarning(true, name, "parameters/absent")
 
 	g.create(api("u", unused))
 	must(t, g.App.Reload())
@@ -230,4 +244,16 @@ func TestFunctionNamesStayDistinctAsToolsComeAndGo(t *testing.T) {
 	wantEqual(t, g.Call(`{"function":"a_b"}`).Status, 404)
 	g.ok("DELETE", rival, "")
 	wantNames("a_b", "list_agents#", "a_b#")
+}
+
+func TestAStoredToolCannotRenameAFilesFunction(t *testing.T) {
+	t.Parallel()
+	g := startWith(t, storetest.SQLite(t), testgw.Options{Files: map[string]string{"t.json": `{"displayName":"a b","functionSpec":{}}`}})
+	g.create(`{"displayName":"a.b","functionSpec":{}}`)
+	if reply := g.Call(`{"function":"a_b"}`); reply.Status != 200 || !strings.Contains(reply.Body, `"tool":"a b"`) {
+		t.Errorf("a_b: %s", reply.Body)
+	}
+	if list := g.Do("GET", "/v1/functions?tool=a.b", "").Body; !regexp.MustCompile(`"a_b_[0-9a-f]{6}"`).MatchString(list) {
+		t.Errorf("the stored tool's functions: %s", list)
+	}
 }
