@@ -61,7 +61,7 @@ func callCommand() *cobra.Command {
 			return errors.Join(err, gateway.Shutdown(context.Background()))
 		},
 	}
-	load.add(command, "error")
+	load.add(command, "warn")
 	flags := command.Flags()
 	flags.StringVar(&call.Tool, "tool", "", "the `TOOL`'s display name, id or full name")
 	flags.StringVar(&call.Action, "action", "", "the `ACTION`, where the tool has several")

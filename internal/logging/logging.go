@@ -15,7 +15,7 @@ func New(out io.Writer, text bool, level slog.Level) (logger *slog.Logger, flush
 	if text {
 		return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level, ReplaceAttr: forPeople})), w.flush
 	}
-	return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})), w.flush
+	return slog.New(flatJSON{slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level}), w}), w.flush
 }
 
 func forPeople(_ []string, attr slog.Attr) slog.Attr {
