@@ -69,7 +69,8 @@ type Request struct {
 	URL *url.URL
 	// Route is the path with placeholders for its values. Spans show it in
 	// place of the path, which holds input.
-	Route  string
+	Route string
+	// Header is not nil, and its keys are canonical.
 	Header http.Header
 	Body   []byte
 	// Secrets are credentials that the action itself put in the request. They

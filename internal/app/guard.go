@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/toolgw/toolgw/internal/lockstep"
 	"github.com/toolgw/toolgw/internal/server/rest"
 )
 
@@ -26,7 +27,9 @@ func (a *App) guarded(next http.Handler) http.Handler {
 			}
 			panic(http.ErrAbortHandler) // half a reply must not look whole
 		}()
+		lockstep.Yield()
 		next.ServeHTTP(reply, r)
+		lockstep.Yield() // net/http sends the reply once this returns
 	})
 }
 

@@ -111,4 +111,25 @@ const (
 
 var mailbox = regexp.MustCompile(`^(` + mailAtom + `(\.` + mailAtom + `)*|` + mailQuoted + `)@(` + mailLabel + `(\.` + mailLabel + `)*|` + mailAddress + `)$`)
 
-func isEmail(text string) bool { return len(text) <= maxMailboxSize && mailbox.MatchString(text) }
+func isEmail(text string) bool {
+	return len(text) <= maxMailboxSize && (isPlainEmail(text) || mailbox.MatchString(text))
+}
+
+// isPlainEmail spares most addresses the regular expression. It knows only
+// letters and digits, in runs parted by dots and one @.
+func isPlainEmail(text string) bool {
+	ats, run := 0, 0
+	for _, c := range []byte(text) {
+		switch {
+		case c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9':
+			run++
+			continue
+		case run == 0 || c != '.' && c != '@':
+			return false
+		case c == '@':
+			ats++
+		}
+		run = 0
+	}
+	return ats == 1 && run > 0
+}

@@ -18,6 +18,7 @@ import (
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/admission"
 	"github.com/toolgw/toolgw/internal/egress"
+	"github.com/toolgw/toolgw/internal/lockstep"
 	"github.com/toolgw/toolgw/internal/telemetry"
 )
 
@@ -100,6 +101,7 @@ func (d *delivery) roundTrip(ctx context.Context, span trace.SpanContext) attemp
 	request := d.httpRequest(trip)
 	telemetry.Inject(request.Header, span)
 
+	lockstep.Yield()
 	response, err := d.Target.Transport.RoundTrip(request)
 	if err != nil {
 		// In TLS 1.3 the client writes before it learns that the server refused its
@@ -116,20 +118,24 @@ func (d *delivery) roundTrip(ctx context.Context, span trace.SpanContext) attemp
 
 var acceptGzip = []string{"gzip"}
 
-// httpRequest builds an attempt's own request: the transport may still be
-// reading the last one's header.
-func (d *delivery) httpRequest(ctx context.Context) *http.Request {
-	header := make(http.Header, len(d.request.Header)+5)
-	header["User-Agent"] = []string{d.Target.UserAgent}
-	if d.IdempotencyKey != "" && !d.request.Lookup {
+// header gives an attempt its own header: the transport may still be reading the last one's.
+func (d *delivery) header() http.Header {
+	header := d.request.Header
+	if d.attempts > 0 {
+		return header.Clone()
+	}
+	if header["User-Agent"] == nil {
+		header["User-Agent"] = []string{d.Target.UserAgent}
+	}
+	if d.IdempotencyKey != "" && !d.request.Lookup && header["Idempotency-Key"] == nil {
 		header["Idempotency-Key"] = []string{d.IdempotencyKey}
 	}
-	for name, values := range d.request.Header {
-		header[http.CanonicalHeaderKey(name)] = values
-	}
 	header["Accept-Encoding"] = acceptGzip
+	return header
+}
 
-	target := d.url
+func (d *delivery) httpRequest(ctx context.Context) *http.Request {
+	header, target := d.header(), d.url
 	if d.credential != nil {
 		target = d.Target.attach(header, target, d.credential.Value.Reveal(), url.QueryEscape)
 		if project := d.credential.QuotaProject; project != "" && d.Target.Google {
