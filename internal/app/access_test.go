@@ -37,13 +37,13 @@ func TestEveryDoorAsksForAToken(t *testing.T) {
 		for _, headers := range [][]string{nil, {"Authorization", "Bearer wrong-0123456789"}} {
 			reply := g.Do(method, path, "{}", headers...)
 			wantFailure(t, reply, connectors.Unauthenticated)
-			wantAll(t, reply.Header.Get("WWW-Authenticate"), "Bearer")
+			testkit.WantAll(t, reply.Header.Get("WWW-Authenticate"), "Bearer")
 		}
 	}
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
 		wantOK(t, g.Do(http.MethodGet, path, ""))
 	}
-	wantNone(t, g.Logs(), "wrong-0123456789")
+	testkit.WantNone(t, g.Logs(), "wrong-0123456789")
 }
 
 func TestAnAllowListHoldsInCallsListsSearchesAndHints(t *testing.T) {
@@ -59,7 +59,7 @@ func TestAnAllowListHoldsInCallsListsSearchesAndHints(t *testing.T) {
 	} {
 		wantFailure(t, g.Call(body, asBot...), connectors.PermissionDenied)
 	}
-	wantAll(t, g.Do(http.MethodPost, "/mcp", overMCP("tools/call", `{"name":"payroll_list"}`), asBot...).Body, "PERMISSION_DENIED")
+	testkit.WantAll(t, g.Do(http.MethodPost, "/mcp", overMCP("tools/call", `{"name":"payroll_list"}`), asBot...).Body, "PERMISSION_DENIED")
 	wantRequests(t, upstream, 0)
 
 	for _, reply := range []testgw.Reply{
@@ -68,13 +68,13 @@ func TestAnAllowListHoldsInCallsListsSearchesAndHints(t *testing.T) {
 		g.Do(http.MethodPost, "/mcp", overMCP("tools/list", "{}"), asBot...),
 		g.Call(`{"function":"search_functions","inputParameters":{"query":"payroll create list"}}`, asBot...),
 	} {
-		wantAll(t, reply.Body, "orders_list")
-		wantNone(t, reply.Body, "payroll", "create")
+		testkit.WantAll(t, reply.Body, "orders_list")
+		testkit.WantNone(t, reply.Body, "payroll", "create")
 	}
 	for _, body := range []string{`{"tool":"payrol"}`, `{"function":"payrol_list"}`, `{"tool":"orders","action":"creat"}`} {
 		reply := g.Call(body, asBot...)
 		wantFailure(t, reply, connectors.NotFound)
-		wantNone(t, reply.Error.Message, "payroll", "create")
+		testkit.WantNone(t, reply.Error.Message, "payroll", "create")
 	}
 	wantOK(t, g.Call(listCall, asBot...))
 }
@@ -87,7 +87,7 @@ func TestAForbiddenToolTellsNothingOfItsActions(t *testing.T) {
 	for _, body := range []string{`{"tool":"payroll"}`, `{"tool":"orders"}`, `{"tool":"orders","action":"creat"}`} {
 		reply := g.Call(body, asBot...)
 		wantFailure(t, reply, connectors.PermissionDenied)
-		wantNone(t, reply.Body, "create")
+		testkit.WantNone(t, reply.Body, "create")
 	}
 }
 
@@ -110,8 +110,8 @@ func TestAnMCPClientIsToldOfTheIssuer(t *testing.T) {
 	g := testgw.Start(t, options)
 
 	const metadata = "/.well-known/oauth-protected-resource/mcp"
-	wantAll(t, g.Do(http.MethodPost, "/mcp", "{}").Header.Get("WWW-Authenticate"), `resource_metadata="`+g.URL+metadata+`"`)
-	wantAll(t, g.Do(http.MethodGet, metadata, "").Body, `"resource":"`+g.URL+`/mcp"`, `"authorization_servers":["`+issuer.URL+`"]`)
+	testkit.WantAll(t, g.Do(http.MethodPost, "/mcp", "{}").Header.Get("WWW-Authenticate"), `resource_metadata="`+g.URL+metadata+`"`)
+	testkit.WantAll(t, g.Do(http.MethodGet, metadata, "").Body, `"resource":"`+g.URL+`/mcp"`, `"authorization_servers":["`+issuer.URL+`"]`)
 	wantOK(t, g.Call(listCall, "Authorization", "Bearer "+issuer.Token(map[string]any{"aud": "toolgw", "sub": "ci"})))
 	wantFailure(t, g.Call(listCall, "Authorization", "Bearer "+issuer.Token(map[string]any{"aud": "toolgw", "sub": "else"})), connectors.Unauthenticated)
 }

@@ -29,7 +29,7 @@ func TestACallIsForwardedWithItsCredentialAndNothingOfTheCallers(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, value, want)
 		}
 	}
-	wantAll(t, got.Header.Get("Traceparent"), "00-"+reply.Header.Get("Toolgw-Trace-Id")+"-")
+	testkit.WantAll(t, got.Header.Get("Traceparent"), "00-"+reply.Header.Get("Toolgw-Trace-Id")+"-")
 }
 
 func TestEveryWayToNameAnAction(t *testing.T) {
@@ -40,7 +40,7 @@ func TestEveryWayToNameAnAction(t *testing.T) {
 		`{"tool":"` + full + `","action":"list"}`:                               `{"tool":"` + full + `","action":"list"`,
 		`{"function":"call_function","inputParameters":{"name":"orders_list"}}`: `{"tool":"orders","action":"list"`,
 	} {
-		wantAll(t, g.Call(body).Body, echoed+`,"outputParameters"`)
+		testkit.WantAll(t, g.Call(body).Body, echoed+`,"outputParameters"`)
 	}
 }
 
@@ -130,8 +130,13 @@ func TestAnUpstreamsRefusalIsPassedOn(t *testing.T) {
 	g, _ := serveOrders(t, answering(409, "application/json", `{"why":"sold out"}`), "")
 	reply := g.Call(createCall)
 	wantFailure(t, reply, connectors.UpstreamError, "409", "sold out")
-	wantAll(t, reply.Body, `"upstream":{"status":409,"body":{"why":"sold out"}}`)
-	wantNone(t, g.Logs(), "sold out")
+	testkit.WantAll(t, reply.Body, `"upstream":{"status":409,"body":{"why":"sold out"}}`)
+	testkit.WantNone(t, g.Logs(), "sold out")
+
+	g, _ = serveOrders(t, answering(400, "application/json", strings.Repeat("[", 9999)+strings.Repeat("]", 9999)), "")
+	if reply := g.Call(listCall); reply.Status != http.StatusFailedDependency {
+		t.Errorf("a deeply nested refusal: got %d %.200s", reply.Status, reply.Body)
+	}
 }
 
 func TestAnAnswerIsBoundedAfterDecompression(t *testing.T) {
@@ -172,8 +177,8 @@ func TestAnEchoedCredentialIsRedacted(t *testing.T) {
 	}, `actions: {list: {select: "walk(if type == \"string\" then ascii_downcase else . end)"}}`, keyInQuery)
 	for _, echo := range []string{"json", "error", "location"} {
 		reply := g.Call(`{"function":"orders_list","inputParameters":{"q":"` + echo + `"}}`)
-		wantAll(t, strings.ToUpper(reply.Body), "[REDACTED]")
-		wantNone(t, reply.Body+g.Logs(), "0123456789")
+		testkit.WantAll(t, strings.ToUpper(reply.Body), "[REDACTED]")
+		testkit.WantNone(t, reply.Body+g.Logs(), "0123456789")
 	}
 }
 
@@ -191,7 +196,7 @@ func TestSelectShapesASuccess(t *testing.T) {
 	g, _ := serveOrders(t, answering(200, "application/json", body), `actions: {list: {select: ".items[0].card.x"}}`)
 	reply := g.Call(listCall)
 	wantFailure(t, reply, connectors.ResultFailed, "select")
-	wantNone(t, reply.Error.Message, "4111")
+	testkit.WantNone(t, reply.Error.Message, "4111")
 }
 
 func TestFunctionNames(t *testing.T) {

@@ -56,7 +56,7 @@ func TestReadsAreRetried(t *testing.T) {
 	g, upstream := serveOrders(t, inTurn(hangUp, busy, fine), "")
 	wantOK(t, g.Call(listCall))
 	wantRequests(t, upstream, 3)
-	wantAll(t, g.Logs(), `"attempts":3`)
+	testkit.WantAll(t, g.Logs(), `"attempts":3`)
 
 	g, upstream = serveOrders(t, answering(500, "", ""), "")
 	wantFailure(t, g.Call(listCall), connectors.UpstreamError)
@@ -78,14 +78,14 @@ func TestAReadIsSentNoMoreOftenThanItsRetriesAllow(t *testing.T) {
 
 	wantFailure(t, g.Call(listCall), connectors.UpstreamBroken)
 	wantRequests(t, upstream, pooled+2)
-	wantAll(t, g.Logs(), `"attempts":2`)
+	testkit.WantAll(t, g.Logs(), `"attempts":2`)
 }
 
 func TestARetryAfterBeyondTheTimeoutIsLeftToTheCaller(t *testing.T) {
 	g, upstream := serveOrders(t, answering(429, "", "", "Retry-After", "120"), "")
 	reply := g.Call(listCall)
 	wantFailure(t, reply, connectors.UpstreamError, "429")
-	wantAll(t, reply.Header.Get("Retry-After"), "120")
+	testkit.WantAll(t, reply.Header.Get("Retry-After"), "120")
 	wantRequests(t, upstream, 1)
 }
 
@@ -157,7 +157,7 @@ func TestA502MeansThatNothingWasSent(t *testing.T) {
 	g = testgw.Start(t, ordersOptions("http://127.0.0.1:1", "", keyInQuery))
 	reply := g.Call(createCall)
 	wantFailure(t, reply, connectors.UpstreamUnreachable, `tool "orders"`, "nothing was sent", "refused")
-	wantNone(t, reply.Body+g.Logs(), "0123456789")
+	testkit.WantNone(t, reply.Body+g.Logs(), "0123456789")
 }
 
 func TestTheTimeoutCoversAnAnswerThatNeverEnds(t *testing.T) {
@@ -280,7 +280,7 @@ func TestSlowClientsAreCutOffAndSlowUpstreamsAreNot(t *testing.T) {
 
 	_, _ = io.ReadAll(halfAHeader) // returns once the gateway has closed it
 	answer, _ := io.ReadAll(halfABody)
-	wantAll(t, string(answer), "did not arrive in time")
+	testkit.WantAll(t, string(answer), "did not arrive in time")
 	close(release)
 	patient.Wait()
 	awaitRequests(t, upstream, 2)
@@ -296,8 +296,8 @@ func TestAPanicFailsItsCallAlone(t *testing.T) {
 	}
 	reply := g.Call(createCall)
 	wantFailure(t, reply, connectors.Internal)
-	wantAll(t, g.Logs(), "recovered a panic", "faults_test.go")
-	wantNone(t, reply.Body+g.Logs(), plantedKey)
+	testkit.WantAll(t, g.Logs(), "recovered a panic", "faults_test.go")
+	testkit.WantNone(t, reply.Body+g.Logs(), plantedKey)
 	wantOK(t, g.Call(listCall))
 }
 

@@ -109,25 +109,7 @@ func wantFailure(t *testing.T, reply testgw.Reply, reason connectors.Reason, inM
 		t.Errorf("got %d %.500s\nwant %s", reply.Status, reply.Body, reason)
 		return
 	}
-	wantAll(t, reply.Error.Message, inMessage...)
-}
-
-func wantAll(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %.2000s", part, text)
-		}
-	}
-}
-
-func wantNone(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if i := strings.Index(text, part); i >= 0 {
-			t.Errorf("%q is in …%.300s", part, text[max(i-150, 0):])
-		}
-	}
+	testkit.WantAll(t, reply.Error.Message, inMessage...)
 }
 
 func wantRequests(t *testing.T, upstream *testkit.Upstream, want int) {

@@ -29,7 +29,7 @@ func TestEveryErrorIsReportedInOneRun(t *testing.T) {
 	if _, ok := errors.AsType[*app.LoadError](err); !ok {
 		t.Fatalf("got %v", err)
 	}
-	wantAll(t, err.Error(), "callers[0].tokenFile", "callers[0].agent", `no tool "order"; did you mean "orders"`,
+	testkit.WantAll(t, err.Error(), "callers[0].tokenFile", "callers[0].agent", `no tool "order"; did you mean "orders"`,
 		`--base-url: there is no tool "cmr"`, `actions.lsit: the tool has no such action; did you mean "list"`, "actions.list.select")
 }
 
@@ -42,8 +42,8 @@ func TestSettingsThatWouldDoNothingAreReported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantAll(t, fmt.Sprint(findings.Warnings), "actions.craete has no effect", `did you mean "create"`)
-	wantAll(t, fmt.Sprint(findings.Errors), "--base-url is for OpenAPI tools")
+	testkit.WantAll(t, fmt.Sprint(findings.Warnings), "actions.craete has no effect", `did you mean "create"`)
+	testkit.WantAll(t, fmt.Sprint(findings.Errors), "--base-url is for OpenAPI tools")
 }
 
 func TestAChangedFileIsPickedUp(t *testing.T) {
@@ -72,11 +72,11 @@ func TestABadReloadChangesNothing(t *testing.T) {
 	if g.App.Reload() == nil || g.App.Status().Err == nil {
 		t.Fatal("the reload succeeded")
 	}
-	wantAll(t, g.Logs(), "the reload failed", "broken.json")
-	wantAll(t, g.Do(http.MethodGet, "/metrics", "").Body, "toolgw_reload_failing 1")
+	testkit.WantAll(t, g.Logs(), "the reload failed", "broken.json")
+	testkit.WantAll(t, g.Do(http.MethodGet, "/metrics", "").Body, "toolgw_reload_failing 1")
 	wantOK(t, g.Do(http.MethodGet, "/readyz", ""))
 	wantOK(t, g.Call(listCall, asBot...))
-	wantAll(t, upstream.Last().Target, "/old")
+	testkit.WantAll(t, upstream.Last().Target, "/old")
 }
 
 func TestNoReloadOpensTheGatewayAgain(t *testing.T) {

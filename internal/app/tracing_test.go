@@ -68,16 +68,16 @@ func TestACallsSpansAreExported(t *testing.T) {
 			spansNamed(t, collector, "token", 1)
 			for i, attempt := range spansNamed(t, collector, "GET /orders", 2) {
 				sent := upstream.Requests()[i].Header
-				wantAll(t, sent.Get("Traceparent")+" "+sent.Get("Tracestate"), fmt.Sprintf("00-%s-%x-01 a=b", callersTrace, attempt.GetSpanId()))
-				wantAll(t, attributesOf(attempt)["http.response.status_code"], []string{"503", "200"}[i])
+				testkit.WantAll(t, sent.Get("Traceparent")+" "+sent.Get("Tracestate"), fmt.Sprintf("00-%s-%x-01 a=b", callersTrace, attempt.GetSpanId()))
+				testkit.WantAll(t, attributesOf(attempt)["http.response.status_code"], []string{"503", "200"}[i])
 				if attempt.GetKind() != tracepb.Span_SPAN_KIND_CLIENT || string(attempt.GetParentSpanId()) != string(call.GetSpanId()) {
 					t.Errorf("attempt %d: %v", i, attempt)
 				}
 			}
 			for _, span := range collector.Spans() {
-				wantAll(t, hex.EncodeToString(span.GetTraceId()), callersTrace)
+				testkit.WantAll(t, hex.EncodeToString(span.GetTraceId()), callersTrace)
 			}
-			wantNone(t, fmt.Sprint(collector.Spans())+g.Logs(), "private-", "0123456789")
+			testkit.WantNone(t, fmt.Sprint(collector.Spans())+g.Logs(), "private-", "0123456789")
 		})
 	}
 }
@@ -118,7 +118,7 @@ func TestARefusedCallIsTracedAndLogged(t *testing.T) {
 	if attributesOf(span)["error.type"] != "INVALID_INPUT" || span.GetStatus().GetCode() != tracepb.Status_STATUS_CODE_ERROR {
 		t.Errorf("got %v", span)
 	}
-	wantNone(t, span.String()+g.Logs(), "private-input")
+	testkit.WantNone(t, span.String()+g.Logs(), "private-input")
 }
 
 func TestCapturedPayloadsAreBoundedAndHoldNoCredential(t *testing.T) {
@@ -132,8 +132,8 @@ func TestCapturedPayloadsAreBoundedAndHoldNoCredential(t *testing.T) {
 	wantOK(t, g.Call(`{"function":"orders_list","inputParameters":{"q":"the-input user-0123456789"},"session":{"params":{"token":"user-0123456789"}}}`))
 	g.Stop()
 	span := spansNamed(t, collector, "execute_tool", 1)[0].String()
-	wantAll(t, span, "the-input", "the-result")
-	wantNone(t, span+g.Logs(), "0123456789")
+	testkit.WantAll(t, span, "the-input", "the-result")
+	testkit.WantNone(t, span+g.Logs(), "0123456789")
 	if len(span) > 64<<10 {
 		t.Errorf("the span has %d bytes", len(span))
 	}

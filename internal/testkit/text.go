@@ -18,6 +18,16 @@ func WantError(t testing.TB, err error, parts ...string) {
 	}
 }
 
+// WantAll fails the test for each part that the text lacks.
+func WantAll(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from %.2000s", part, text)
+		}
+	}
+}
+
 // WantNone fails the test for each secret that the text holds.
 func WantNone(t testing.TB, text string, secrets ...string) {
 	t.Helper()

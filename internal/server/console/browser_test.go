@@ -202,7 +202,7 @@ func copyAsCurl(b browser, f fixture) {
 	b.paste("#input", "{\n \"requestBody\": {\"quantity\": 9007199254740993, \"note\": \""+note+"\"}\n}")
 	b.sees("#curl", "touch made")
 	command := b.text("#curl")
-	lacks(b.t, command, adminToken, "user-token-0123", apiKey, "\u202e")
+	testkit.WantNone(b.t, command, adminToken, "user-token-0123", apiKey, "\u202e")
 
 	repeat := exec.CommandContext(b.t.Context(), shell, "-c", command)
 	repeat.Dir, repeat.Env = b.t.TempDir(), append(os.Environ(), "TOOLGW_TOKEN="+botToken, "TOOLGW_SESSION="+session)
@@ -210,8 +210,8 @@ func copyAsCurl(b browser, f fixture) {
 	if err != nil {
 		b.t.Fatalf("%s: %v", command, err)
 	}
-	contains(b.t, string(reply), "outputParameters")
-	contains(b.t, strings.ReplaceAll(string(f.upstream.Last().Body), `\u202e`, "\u202e"), "9007199254740993", note)
+	testkit.WantAll(b.t, string(reply), "outputParameters")
+	testkit.WantAll(b.t, strings.ReplaceAll(string(f.upstream.Last().Body), `\u202e`, "\u202e"), "9007199254740993", note)
 	if _, err := os.Stat(filepath.Join(repeat.Dir, "made")); err == nil {
 		b.t.Errorf("the shell ran part of the input:\n%s", command)
 	}

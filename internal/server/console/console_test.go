@@ -83,9 +83,9 @@ func TestThePageNeedsNoCredential(t *testing.T) {
 	f := start(t, nil)
 	for path, want := range map[string]string{"/console": "text/html", "/console/": "text/html", "/console/main.js": "text/javascript", "/console/base.css": "text/css"} {
 		reply := f.Do("GET", path, "")
-		contains(t, reply.Header.Get("Content-Type"), want)
-		contains(t, reply.Header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
-		lacks(t, reply.Header.Get("Content-Security-Policy"), "unsafe", "*")
+		testkit.WantAll(t, reply.Header.Get("Content-Type"), want)
+		testkit.WantAll(t, reply.Header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
+		testkit.WantNone(t, reply.Header.Get("Content-Security-Policy"), "unsafe", "*")
 	}
 	for _, path := range []string{"/console/missing.js", "/console/..%2Fconsole.go", "/console/%2E"} {
 		if reply := f.Do("GET", path, ""); reply.Status != 404 {
@@ -119,7 +119,7 @@ func TestCallsAreFiltered(t *testing.T) {
 			t.Errorf("%q: got %v, want %v", query, got, want)
 		}
 	}
-	contains(t, f.calls("tool=untrusted")[0].Cause, "signed by a CA that the tool does not trust")
+	testkit.WantAll(t, f.calls("tool=untrusted")[0].Cause, "signed by a CA that the tool does not trust")
 }
 
 func TestACallOpensWithItsSpansEvenUnsampled(t *testing.T) {
@@ -134,14 +134,14 @@ func TestACallOpensWithItsSpansEvenUnsampled(t *testing.T) {
 func TestPayloadsAreKeptOnlyOnRequest(t *testing.T) {
 	f := start(t, nil)
 	_, text := f.open(f.call(goodCall))
-	lacks(t, text, "private-note", apiKey, botToken)
+	testkit.WantNone(t, text, "private-note", apiKey, botToken)
 
 	f = start(t, func(o *testgw.Options) { o.Configure = func(c *app.Config) { c.CapturePayloads = true } })
 	call, text := f.open(f.call(`{"function":"shop_createOrder","session":{"params":{"token":"user-token-0123"}},
 		"inputParameters":{"requestBody":{"quantity":9007199254740993,"note":"user-token-0123"}}}`))
-	contains(t, call.Input, "9007199254740993")
-	contains(t, call.Output, "9007199254740993", `"key":"[REDACTED]"`)
-	lacks(t, text, "user-token-0123", apiKey, botToken)
+	testkit.WantAll(t, call.Input, "9007199254740993")
+	testkit.WantAll(t, call.Output, "9007199254740993", `"key":"[REDACTED]"`)
+	testkit.WantNone(t, text, "user-token-0123", apiKey, botToken)
 }
 
 func TestRecordingBeginsWithTheFirstAdmin(t *testing.T) {
@@ -189,8 +189,8 @@ func TestTheOverviewPutsTroubleFirst(t *testing.T) {
 	if diff := cmp.Diff(want, fmt.Sprint(got.Total, got.Tools, got.Failures)); diff != "" {
 		t.Error(diff)
 	}
-	contains(t, fmt.Sprint(got.Reload.Errors), "broken.yaml")
-	contains(t, fmt.Sprint(got.Reload.Warnings), "description")
+	testkit.WantAll(t, fmt.Sprint(got.Reload.Errors), "broken.yaml")
+	testkit.WantAll(t, fmt.Sprint(got.Reload.Warnings), "description")
 }
 
 func TestToolsAndActionsAreDescribed(t *testing.T) {
@@ -209,8 +209,8 @@ func TestToolsAndActionsAreDescribed(t *testing.T) {
 		Agents              []string
 	}
 	f.read("action?tool=shop&action=createOrder&format=anthropic", &action)
-	contains(t, f.Do("GET", "/v1/functions?format=anthropic", "", "Authorization", "Bearer "+botToken).Body, action.Declaration)
-	contains(t, action.Declaration, "input_schema", "9007199254740993")
+	testkit.WantAll(t, f.Do("GET", "/v1/functions?format=anthropic", "", "Authorization", "Bearer "+botToken).Body, action.Declaration)
+	testkit.WantAll(t, action.Declaration, "input_schema", "9007199254740993")
 	if reply := f.Call(`{"function":"shop_createOrder","inputParameters":`+action.Sample+`}`, "Authorization", "Bearer "+botToken); reply.Status != 200 || len(action.Agents) > 0 {
 		t.Errorf("the action is %+v, and its sample gets %s", action, reply.Body)
 	}
@@ -249,7 +249,7 @@ func TestActionsThatOnlyGoogleKnowsAreReadWhenShown(t *testing.T) {
 		Actions        []struct{ Name string }
 	}
 	f.read("tool?tool=code", &tool)
-	contains(t, tool.DiscoveryError, "403")
+	testkit.WantAll(t, tool.DiscoveryError, "403")
 	allowed.Store(true)
 	if f.read("tool?tool=code", &tool); fmt.Sprint(tool) != "{ [{run} {stop}]}" {
 		t.Errorf("the tool is %+v", tool)
@@ -261,9 +261,9 @@ func TestAPreviewIsMaskedAndSendsNothing(t *testing.T) {
 	preview := func(body string) string {
 		return f.Do(http.MethodPost, "/console/api/preview", body, "Authorization", "Bearer "+adminToken).Body
 	}
-	contains(t, preview(goodCall), f.upstream.URL+"/orders", `"X-Key":["[REDACTED]"]`, "private-note")
-	contains(t, preview(invalidCall), "/requestBody/quantity")
-	contains(t, preview(`{"tool":`), "BAD_REQUEST")
+	testkit.WantAll(t, preview(goodCall), f.upstream.URL+"/orders", `"X-Key":["[REDACTED]"]`, "private-note")
+	testkit.WantAll(t, preview(invalidCall), "/requestBody/quantity")
+	testkit.WantAll(t, preview(`{"tool":`), "BAD_REQUEST")
 	if sent, kept := len(f.upstream.Requests()), len(f.calls("")); sent+kept > 0 {
 		t.Errorf("%d requests were sent and %d calls kept", sent, kept)
 	}

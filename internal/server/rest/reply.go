@@ -57,14 +57,16 @@ func AppendReply(out []byte, reply *pipeline.Reply) []byte {
 	out = appendNames(out, reply)
 	switch {
 	case reply.Err != nil:
-		out = appendMember(out, "error", marshal(reply.Err))
+		// json.Marshal would parse this again, and refuse an upstream's body that
+		// the envelope takes past its limit on nesting.
+		out = appendMember(out, "error", encoded(reply.Err.MarshalJSON()))
 	case reply.ToolCall != nil:
-		out = appendMember(out, "toolCall", marshal(reply.ToolCall))
+		out = appendMember(out, "toolCall", encoded(json.Marshal(reply.ToolCall)))
 	default:
 		out = appendMember(out, "outputParameters", reply.Output)
 	}
 	if reply.Session.Params != nil {
-		out = appendMember(out, "session", marshal(reply.Session))
+		out = appendMember(out, "session", encoded(json.Marshal(reply.Session)))
 	}
 	return append(out, "}\n"...)
 }
@@ -88,13 +90,12 @@ func appendMember(out []byte, name string, value []byte) []byte {
 	return append(append(append(append(out, '"'), name...), `":`...), value...)
 }
 
-// marshal encodes the parts of a reply, whose raw members were all checked on their way in.
-func marshal[T *connectors.Error | *connectors.Call | connectors.Session](part T) []byte {
-	encoded, err := json.Marshal(part)
+// encoded takes a part of a reply, whose raw members were all checked on their way in.
+func encoded(part []byte, err error) []byte {
 	if err != nil {
 		panic(err)
 	}
-	return encoded
+	return part
 }
 
 var jsonType = []string{"application/json"}
