@@ -8,7 +8,7 @@ import (
 func TestNearest(t *testing.T) {
 	known := []string{"storeId", "quantity", "requestBody", "id", "createOrder", "cancelOrder"}
 	for typed, want := range map[string]string{
-		"store_id": "storeId", "STOREID": "storeId", "qauntity": "quantity", "body": "requestBody", "creatOrder": "createOrder",
+		"store_id": "storeId", "STOREID": "storeId", "quanttiy": "quantity", "body": "requestBody", "creatOrder": "createOrder",
 		"colour": "", "": "", strings.Repeat("quantity", 100): "",
 	} {
 		if got := Nearest(typed, known); got != want {

@@ -148,7 +148,7 @@ func eachMember(object []byte, what string, known []string, visit func(name stri
 	if _, err := decoder.ReadToken(); err != nil {
 		return notJSON(what, decoder, err)
 	}
-	if _, err := decoder.ReadToken(); err != io.EOF {
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		return badRequest("not JSON", "%s has more text after its closing brace", what)
 	}
 	return nil
