@@ -113,7 +113,7 @@ func (c *call) actionByName(ctx context.Context) (*catalog.Action, error) {
 	if len(known) > 0 && len(known) <= listedActions {
 		choices = "; its actions are " + strings.Join(known, ", ")
 	}
-	if len(tool.Actions()) == 0 {
+	if c.Action == "" && len(tool.Actions()) == 0 {
 		return nil, refusal(connectors.NotFound, "the tool has no actions", "tool %q has no actions; toolgw check says why", tool.Label)
 	}
 	if c.Action == "" {
