@@ -42,9 +42,9 @@ func (t *Telemetry) exportProtocol(signal string) (string, error) {
 func (t *Telemetry) traceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	switch protocol, err := t.exportProtocol("TRACES"); protocol {
 	case protocolHTTP:
-		return otlptracehttp.New(ctx)
+		return newWireExporter(ctx, otlptracehttp.NewClient())
 	case protocolGRPC:
-		return otlptracegrpc.New(ctx)
+		return newWireExporter(ctx, otlptracegrpc.NewClient())
 	default:
 		return nil, err
 	}
