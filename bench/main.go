@@ -26,8 +26,8 @@ func main() {
 		log.Fatal(serveBareProxy(os.Args[2], os.Args[3]))
 	}
 	var o options
-	flag.IntVar(&o.rounds, "rounds", 7, "how many times each subject is measured")
-	flag.DurationVar(&o.duration, "duration", 3*time.Second, "the length of one measurement")
+	flag.IntVar(&o.rounds, "rounds", 41, "how many times each subject is measured")
+	flag.DurationVar(&o.duration, "duration", time.Second, "the length of one measurement")
 	flag.StringVar(&o.only, "only", "", "measure the bare proxy and the subjects that match this regular expression")
 	flag.StringVar(&o.toolgw, "toolgw", "", "the binary to measure (default: build ./cmd/toolgw)")
 	flag.StringVar(&o.python, "python", "python3", "a Python that has fastmcp")
