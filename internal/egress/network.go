@@ -19,6 +19,9 @@ import (
 	"github.com/toolgw/toolgw/tlsconf"
 )
 
+// IdleTimeout ends an unused connection, before the 60 s that many load balancers allow.
+const IdleTimeout = 55 * time.Second
+
 const (
 	connectTimeout = 10 * time.Second
 	// failoverTimeout is how long one endpoint may take while others wait their turn.
@@ -146,7 +149,7 @@ func pooled(config *tls.Config) (*http.Transport, error) {
 		TLSHandshakeTimeout:    connectTimeout,
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    256,
-		IdleConnTimeout:        55 * time.Second, // under the 60 s that many load balancers allow
+		IdleConnTimeout:        IdleTimeout,
 		MaxResponseHeaderBytes: 256 << 10,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second, PingTimeout: 10 * time.Second},
 	}

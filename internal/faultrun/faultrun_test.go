@@ -19,11 +19,13 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unique"
 
 	"go.uber.org/goleak"
 
 	"github.com/toolgw/toolgw/connectors"
 	"github.com/toolgw/toolgw/internal/app"
+	"github.com/toolgw/toolgw/internal/egress"
 	"github.com/toolgw/toolgw/internal/google"
 	"github.com/toolgw/toolgw/internal/testkit"
 	"github.com/toolgw/toolgw/internal/testkit/fakegoogle"
@@ -85,7 +87,7 @@ type run struct {
 
 	// These have an entry for each call.
 	arrived, performed []atomic.Int32
-	outcomes           []connectors.Reason
+	outcomes           []unique.Handle[connectors.Reason]
 
 	replies, logs, exports, metrics scanner
 	disturbing                      sync.Mutex
@@ -103,8 +105,15 @@ func TestFaultRun(t *testing.T) {
 		r.load(quarter**calls/4, (quarter+1)**calls/4)
 		heaps = append(heaps, liveHeap())
 	}
-	if heaps[3] > heaps[0]+heapSlack {
-		t.Errorf("the live heap grew: %d bytes after each quarter", heaps)
+	took := time.Since(began)
+	if allowed := heaps[0] + heapSlack; heaps[3] > allowed {
+		// x/net restarts the idle timer of an HTTP/2 connection that broke with
+		// streams open, and the timer keeps the connection. A leak outlasts it.
+		time.Sleep(egress.IdleTimeout)
+		rested := liveHeap()
+		if t.Logf("live heap after the idle timeout: %d", rested); rested > allowed {
+			t.Errorf("the live heap grew: %d bytes after each quarter", heaps)
+		}
 	}
 	_, _ = io.WriteString(&r.metrics, r.gateway.Do(http.MethodGet, "/metrics", "").Body)
 	r.gateway.Stop()
@@ -113,7 +122,7 @@ func TestFaultRun(t *testing.T) {
 	}
 
 	t.Logf("%d calls in %s; %d reloads, %d of them bad; %d rotations; live heap after each quarter: %d",
-		*calls, time.Since(began).Round(time.Second), r.reloads, r.badReloads, r.rotations, heaps)
+		*calls, took.Round(time.Second), r.reloads, r.badReloads, r.rotations, heaps)
 	for _, s := range []*scanner{&r.replies, &r.logs, &r.exports, &r.metrics} {
 		if t.Logf("searched %d bytes of %s", s.bytes.Load(), s.what); s.bytes.Load() == 0 {
 			t.Errorf("there were no %s to search", s.what)
@@ -125,7 +134,7 @@ func TestFaultRun(t *testing.T) {
 func start(t *testing.T) *run {
 	r := &run{
 		t: t, ca: testkit.NewCA(t), secrets: fakegoogle.NewSecretManager(t),
-		arrived: make([]atomic.Int32, *calls), performed: make([]atomic.Int32, *calls), outcomes: make([]connectors.Reason, *calls),
+		arrived: make([]atomic.Int32, *calls), performed: make([]atomic.Int32, *calls), outcomes: make([]unique.Handle[connectors.Reason], *calls),
 		replies: scanner{t: t, what: "replies"}, logs: scanner{t: t, what: "logs"}, exports: scanner{t: t, what: "OTLP exports"}, metrics: scanner{t: t, what: "metrics"},
 	}
 	for i, protocol := range []string{"http/1.1", "h2"} {
@@ -170,7 +179,8 @@ func (r *run) load(from, to int) {
 				if call > 0 && call%disturbEvery == 0 {
 					r.disturb(call / disturbEvery)
 				}
-				r.outcomes[call] = r.call(call)
+				// One string for each reason, or this record would itself grow the heap.
+				r.outcomes[call] = unique.Make(r.call(call))
 			}
 		})
 	}
@@ -271,7 +281,8 @@ func (r *run) call(call int) connectors.Reason {
 // audit holds what each caller was told against what the upstream got.
 func (r *run) audit() {
 	counts, resent := map[connectors.Reason]int{}, 0
-	for call, outcome := range r.outcomes {
+	for call, recorded := range r.outcomes {
+		outcome := recorded.Value()
 		p, arrived, performed := planOf(call), r.arrived[call].Load(), r.performed[call].Load()
 		counts[outcome]++
 		if p.write && arrived > 1 {
