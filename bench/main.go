@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,8 +86,9 @@ func run(o options) error {
 		running = append(running, s)
 	}
 
-	// Taking turns spreads the machine's drift over all the subjects alike.
-	order := slices.Clone(running)
+	// Taking turns spreads the machine's drift over all the subjects alike, and
+	// shuffling spreads what one leaves behind for the next.
+	order, dice := slices.Clone(running), rand.New(rand.NewPCG(1, 1))
 	for round := range o.rounds {
 		log.Printf("round %d of %d", round+1, o.rounds)
 		for _, s := range order {
@@ -96,7 +98,7 @@ func run(o options) error {
 			}
 			s.results = append(s.results, result)
 		}
-		slices.Reverse(order)
+		dice.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	}
 	return report(os.Stdout, running)
 }
