@@ -113,10 +113,10 @@ func (c *call) actionByName(ctx context.Context) (*catalog.Action, error) {
 	if len(known) > 0 && len(known) <= listedActions {
 		choices = "; its actions are " + strings.Join(known, ", ")
 	}
-	if c.Action == "" && len(tool.Actions()) == 0 {
-		return nil, refusal(connectors.NotFound, "the tool has no actions", "tool %q has no actions; toolgw check says why", tool.Label)
-	}
 	if c.Action == "" {
+		if len(tool.Actions()) == 0 {
+			return nil, refusal(connectors.NotFound, "the tool has no actions", "tool %q has no actions; toolgw check says why", tool.Label)
+		}
 		return nil, refusal(connectors.BadRequest, "the call names no action", "tool %q has several actions, so the call must name one%s", tool.Label, choices)
 	}
 	if hint := spelling.Hint(c.Action, known); hint != "" {
