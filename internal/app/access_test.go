@@ -103,6 +103,17 @@ func TestACallerHeldToAnAgentCannotNameAnother(t *testing.T) {
 	wantOK(t, g.Call(listCall, asBot...))
 }
 
+func TestARemoteDialogflowAgentHasNoTools(t *testing.T) {
+	upstream := testkit.NewUpstream(t, nil)
+	options := ordersOptions(upstream.URL, "")
+	options.Files["agents.yaml"] = `agents: [{displayName: local, tools: [orders]},
+  {displayName: remote, tools: [orders], remoteDialogflowAgent: {agent: projects/p/locations/global/agents/a}}]`
+	g := testgw.Start(t, options)
+	wantFailure(t, g.Call(strings.Replace(listCall, "{", `{"agent":"remote",`, 1)), connectors.PermissionDenied)
+	wantRequests(t, upstream, 0)
+	wantOK(t, g.Call(strings.Replace(listCall, "{", `{"agent":"local",`, 1)))
+}
+
 func TestAnMCPClientIsToldOfTheIssuer(t *testing.T) {
 	issuer := testkit.NewIssuer(t)
 	options := ordersOptions(testkit.NewUpstream(t, nil).URL, "")
