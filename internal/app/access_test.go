@@ -91,6 +91,28 @@ func TestAForbiddenToolTellsNothingOfItsActions(t *testing.T) {
 	}
 }
 
+func TestOnlyACallerWhoMayUseAToolHasItsActionsRead(t *testing.T) {
+	vertex := testkit.NewUpstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write([]byte(`{"extensionOperations":[{"operationId":"run"}],"content":"done"}`))
+	})
+	g := testgw.Start(t, withBot(testgw.Options{
+		// code_lite_run could be a function of either.
+		Files: map[string]string{"tools.yaml": `tools:
+- {displayName: code, extensionSpec: {name: projects/p/locations/us-central1/extensions/closed}}
+- {displayName: code_lite, extensionSpec: {name: projects/p/locations/us-central1/extensions/open}}`},
+		Configure: func(c *app.Config) { c.GoogleEndpoints = map[string]string{"aiplatform": vertex.URL} },
+	}, `allow: ["code_lite/r*"]`))
+	for _, body := range []string{`{"tool":"code"}`, `{"tool":"code","action":"run"}`, `{"function":"code_run"}`} {
+		wantFailure(t, g.Call(body, asBot...), connectors.PermissionDenied)
+	}
+	wantRequests(t, vertex, 0)
+	wantOK(t, g.Call(`{"function":"code_lite_run"}`, asBot...))
+	wantFailure(t, g.Call(`{"function":"code_lite_rum"}`, asBot...), connectors.NotFound)
+	testkit.WantAll(t, g.Do(http.MethodGet, "/v1/functions", "", asBot...).Body, "code_lite_run")
+	wantRequests(t, vertex, 2) // code_lite's actions, and the call
+}
+
 func TestACallerHeldToAnAgentCannotNameAnother(t *testing.T) {
 	upstream := testkit.NewUpstream(t, nil)
 	options := withBot(ordersOptions(upstream.URL, ""), "agent: reader")

@@ -36,11 +36,21 @@ func (c *Caller) Restricted() bool { return c.Allow != nil || c.Agent != "" }
 // Allows reports whether the allow list admits an action. tool is the display
 // name; it is empty outside the default parents, where display names repeat.
 func (c *Caller) Allows(tool, fullName, action string) bool {
+	return c.allows(tool, fullName, func(actions string) bool { return pattern.Match(actions, action) })
+}
+
+// AllowsSome is Allows for a tool whose actions are not known: it reports
+// whether the list would admit one of some name.
+func (c *Caller) AllowsSome(tool, fullName string) bool {
+	return c.allows(tool, fullName, func(string) bool { return true })
+}
+
+func (c *Caller) allows(tool, fullName string, namesAction func(actions string) bool) bool {
 	if c.Allow == nil {
 		return true
 	}
 	for _, allowed := range c.Allow {
-		if admits(allowed, tool, fullName, action) {
+		if admits(allowed, tool, fullName, namesAction) {
 			return true
 		}
 	}
@@ -50,7 +60,7 @@ func (c *Caller) Allows(tool, fullName, action string) bool {
 // admits matches the tool and the action each on its own, at every slash that
 // could part them. Both may hold slashes, so matching the joined text would let
 // */get* admit every action of projects/.../tools/getaway.
-func admits(allowed, tool, fullName, action string) bool {
+func admits(allowed, tool, fullName string, namesAction func(actions string) bool) bool {
 	if allowed == "*" {
 		return true
 	}
@@ -59,7 +69,7 @@ func admits(allowed, tool, fullName, action string) bool {
 			continue
 		}
 		tools, actions := allowed[:i], allowed[i+1:]
-		if namesTool(tools, tool, fullName) && pattern.Match(actions, action) {
+		if namesTool(tools, tool, fullName) && namesAction(actions) {
 			return true
 		}
 	}

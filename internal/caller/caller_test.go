@@ -40,6 +40,18 @@ func TestAllowPatterns(t *testing.T) {
 	}
 }
 
+func TestAllowsSomeAsksOfTheToolAlone(t *testing.T) {
+	for allowed, want := range map[string]bool{
+		"*": true, "crm/get*": true, "*/list": true, "projects/p/*": true,
+		"orders/*": false, "crm-admin/*": false, "projects/q/*": false,
+	} {
+		who := caller.Caller{Allow: []string{allowed}}
+		if got := who.AllowsSome("crm", "projects/p/locations/l/agents/a/tools/1"); got != want {
+			t.Errorf("%s: got %t", allowed, got)
+		}
+	}
+}
+
 func TestNoListAllowsEverythingAndAnEmptyOneNothing(t *testing.T) {
 	free, held := &caller.Caller{}, &caller.Caller{Allow: []string{}}
 	if !free.Allows("t", "", "a") || free.Restricted() || held.Allows("t", "", "a") || !held.Restricted() {

@@ -66,7 +66,7 @@ func (p *Pipeline) Functions(ctx context.Context, query Query) ([]Listing, error
 func (p *Pipeline) find(ctx context.Context, v *view, search string) []*catalog.Function {
 	undiscovered := v.scope().Undiscovered
 	p.inParallel(len(undiscovered), func(i int) {
-		if tool := undiscovered[i]; v.onlyTool == nil || v.onlyTool == tool {
+		if tool := undiscovered[i]; (v.onlyTool == nil || v.onlyTool == tool) && v.mayUse(tool) {
 			if err := p.discover(ctx, tool); err != nil {
 				p.logLeftOut(tool, err)
 			}

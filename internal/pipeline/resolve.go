@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/toolgw/toolgw/connectors"
@@ -62,12 +63,8 @@ func (c *call) resolve(ctx context.Context) (err error) {
 func (p *Pipeline) function(ctx context.Context, v *view, name string) (*catalog.Function, error) {
 	f := v.scope().Function(name)
 	if f == nil {
-		for _, tool := range v.scope().Undiscovered {
-			if tool.MayHaveFunction(name) {
-				if err := p.discover(ctx, tool); err != nil {
-					return nil, err
-				}
-			}
+		if err := p.discoverFor(ctx, v, name); err != nil {
+			return nil, err
 		}
 		f = v.scope().Function(name)
 	}
@@ -83,6 +80,28 @@ func (p *Pipeline) function(ctx context.Context, v *view, name string) (*catalog
 		known = append(known, f.Name)
 	}
 	return nil, refusal(connectors.NotFound, "unknown function", "there is no function %.200q%s", name, spelling.Hint(name, known))
+}
+
+// discoverFor reads the actions of the tools that could have the function. A
+// tool that the view may not use is left unread, and a name that only such a
+// tool could have is refused.
+func (p *Pipeline) discoverFor(ctx context.Context, v *view, name string) error {
+	var refused error
+	for _, tool := range v.scope().Undiscovered {
+		switch {
+		case !tool.MayHaveFunction(name):
+		case !v.mayUse(tool):
+			refused = v.forbidden(tool)
+		default:
+			if err := p.discover(ctx, tool); err != nil {
+				return err
+			}
+		}
+	}
+	if refused != nil && slices.ContainsFunc(v.shown(), func(f *catalog.Function) bool { return f.Tool.MayHaveFunction(name) }) {
+		return nil
+	}
+	return refused
 }
 
 func (c *call) actionByName(ctx context.Context) (*catalog.Action, error) {
@@ -131,7 +150,7 @@ func (p *Pipeline) ready(ctx context.Context, v *view, tool *catalog.Tool, actio
 	if tool.Failure == nil && !tool.Undiscovered() {
 		return nil
 	}
-	if v.agent != nil && !v.agent.Uses(tool) || (action != "" || tool.Failure != nil) && !v.callerAllows(tool, action) {
+	if !v.mayUse(tool) || action != "" && !v.callerAllows(tool, action) {
 		return v.forbidden(tool)
 	}
 	if tool.Failure != nil {

@@ -80,13 +80,22 @@ func (v *view) tool(name string) (*catalog.Tool, error) {
 	return nil, refusal(connectors.NotFound, "unknown tool", "there is no tool %.200q%s", name, spelling.Hint(name, known))
 }
 
-// callerAllows asks the caller's allow list. A display name counts only under
-// the default parents: elsewhere it may be another project's tool.
-func (v *view) callerAllows(tool *catalog.Tool, action string) bool {
+// shortName is the tool's display name as an allow list sees it. It counts only
+// under the default parents: elsewhere it may be another project's tool.
+func shortName(tool *catalog.Tool) string {
 	if tool.Default {
-		return v.Caller.Allows(tool.DisplayName, tool.Name, action)
+		return tool.DisplayName
 	}
-	return v.Caller.Allows("", tool.Name, action)
+	return ""
+}
+
+func (v *view) callerAllows(tool *catalog.Tool, action string) bool {
+	return v.Caller.Allows(shortName(tool), tool.Name, action)
+}
+
+// mayUse reports whether some action of tool could be permitted, whatever its actions are.
+func (v *view) mayUse(tool *catalog.Tool) bool {
+	return v.Caller.AllowsSome(shortName(tool), tool.Name) && (v.agent == nil || v.agent.Uses(tool))
 }
 
 func (v *view) permits(action *catalog.Action) bool {
